@@ -1,0 +1,26 @@
+"""Tidy model evaluation by group, participant and case difficulty."""
+
+from importlib import import_module
+from typing import Any
+
+# Each public name and its module. Loading on first use keeps the import quick.
+_PUBLIC = {
+    "InputError": "errors",
+    "InputTypeError": "errors",
+    "TidyEvalError": "errors",
+    "UndefinedMetricWarning": "errors",
+}
+__all__ = [*_PUBLIC, "datasets"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "datasets":
+        return import_module("tidyeval_cd.datasets")
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'tidyeval_cd' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"tidyeval_cd.{_PUBLIC[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)
