@@ -9,6 +9,7 @@ _PUBLIC = {
     "InputTypeError": "errors",
     "TidyEvalError": "errors",
     "UndefinedMetricWarning": "errors",
+    "read_table": "files.read",
 }
 __all__ = [*_PUBLIC, "datasets"]
 

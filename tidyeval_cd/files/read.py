@@ -1,0 +1,204 @@
+"""Reading a table from a file of any supported format."""
+
+import codecs
+import csv
+import os
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from tidyeval_cd.errors import InputError, InputTypeError
+from tidyeval_cd.files.delimited import TextOptions, read_delimited
+from tidyeval_cd.files.names import Selection, check_names
+from tidyeval_cd.files.source import FileLike, Source, find_encoding, open_source
+from tidyeval_cd.options import check_choice, check_flag
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Names = str | Iterable[str] | None
+
+
+def read_table(
+    source: FileLike,
+    *,
+    columns: Names = None,
+    keep_others: bool = False,
+    id_columns: Names = None,
+    library: str = "pandas",
+    sheet: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    missing_values: Names = "NA",
+) -> Any:
+    r"""Read a CSV, TSV, Parquet, Arrow, JSON, JSON Lines or Excel file, as people save them.
+
+    The format, separator, decimal mark, encoding and header row are found from the content.
+
+    Parameters
+    ----------
+    source : path or binary file object
+        The file, or a stream such as ``sys.stdin.buffer``.
+    columns : str or list of str, optional
+        The columns to read. Letter case and stray spaces don't matter; the result spells them as here.
+    keep_others : bool, default False
+        Keep the other columns too, all in the file's order.
+    id_columns : str or list of str, optional
+        Columns of codes: whole numbers or text, never decimals, so ``1.1`` and ``1.10`` stay distinct.
+        ``007`` and ``7`` do so in any column. These columns are read as if listed in `columns`.
+    library : {"pandas", "polars"}, default "pandas"
+        The kind of frame to return.
+    sheet : str, optional
+        The sheet's name, where a workbook has several.
+    separator : str, optional
+        The character between fields. By default a comma, semicolon, tab or bar.
+    decimal : {".", ","}, optional
+        The decimal mark, where the file leaves it open.
+    encoding : str, optional
+        Any encoding that Python knows. By default UTF-8, UTF-16 or Windows-1252.
+    missing_values : str or list of str, default "NA"
+        The texts that mean missing, beside an empty cell.
+
+    Returns
+    -------
+    pandas.DataFrame or polars.DataFrame
+
+    Raises
+    ------
+    InputError
+        If the file is absent, damaged, ragged or ambiguous, or lacks a column.
+
+    Examples
+    --------
+    >>> import io
+    >>> file = io.BytesIO(b"Pilot study\n\nID;Risk\n007;0,25\n7;0,5\n")
+    >>> read_table(file, columns=["id", "risk"])
+        id  risk
+    0  007  0.25
+    1    7  0.50
+    """
+    library = check_choice("library", library, ["pandas", "polars"])
+    selection, options = _check(columns, keep_others, id_columns, separator, decimal, missing_values)
+    with _explained(source):
+        table = _scan(open_source(source), selection, options, sheet, encoding, lazy=False).collect()
+    return table if library == "polars" else _to_pandas(table)
+
+
+def scan_table(
+    source: FileLike,
+    *,
+    columns: Names = None,
+    keep_others: bool = False,
+    id_columns: Names = None,
+    sheet: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    missing_values: Names = "NA",
+) -> pl.LazyFrame:
+    r"""Give the table of `read_table` as a polars LazyFrame, for files that don't fit in memory.
+
+    Parquet, Arrow and delimited files on disk are streamed. A delimited file is checked from end to end
+    during this call, so that its types hold for every row. The arguments are those of `read_table`.
+
+    Examples
+    --------
+    >>> import io
+    >>> scan_table(io.BytesIO(b"y,p\n1,0.25\n0,0.5\n")).select("p").sum().collect().item()
+    0.75
+    """
+    selection, options = _check(columns, keep_others, id_columns, separator, decimal, missing_values)
+    with _explained(source):
+        return _scan(open_source(source), selection, options, sheet, encoding, lazy=True)
+
+
+def _check(
+    columns: Names, keep_others: bool, ids: Names, separator: str | None, decimal: str | None, missing: Names
+) -> tuple[Selection, TextOptions]:
+    wanted, ids = check_names("columns", columns), check_names("id_columns", ids)
+    keep_others = check_flag("keep_others", keep_others) or not wanted
+    if separator == r"\t":  # as a shell passes it
+        separator = "\t"
+    if separator is not None and not (isinstance(separator, str) and re.fullmatch("[\t !#-~]", separator)):
+        raise InputError(f"separator must be one ASCII character other than a quote, but is {separator!r}.")
+    if decimal is not None:
+        decimal = check_choice("decimal", decimal, [".", ","])
+    options = TextOptions(separator, decimal, check_names("missing_values", missing), ids)
+    return Selection([*wanted, *ids], keep_others), options
+
+
+@contextmanager
+def _explained(source: FileLike) -> Iterator[None]:
+    """Turn the errors of the system and the parsers into ours."""
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else "The input"
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(
+            f"{name} is not all in one encoding, or not in the one given ({error}). Name it with encoding=."
+        ) from error
+    except (OSError, EOFError, zlib.error, csv.Error, pl.exceptions.PolarsError) as error:
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise InputError(f"{name} cannot be read: {cause.rstrip('.')}.") from error
+
+
+def _scan(
+    source: Source,
+    selection: Selection,
+    options: TextOptions,
+    sheet: str | None,
+    encoding: str | None,
+    *,
+    lazy: bool,
+) -> pl.LazyFrame:
+    if not isinstance(sheet, str | None):
+        raise InputTypeError(f"sheet must be the name of a sheet, but is {sheet!r}.")
+    head = source.head(1024)
+    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from tidyeval_cd.files.workbook import sheet_as_csv
+
+        options = replace(options, separator=",")
+        return read_delimited(sheet_as_csv(source, sheet), "utf-8", selection, options, lazy=False)
+    if sheet is not None:
+        raise InputError(f"sheet={sheet!r} was given, but {source.name} is not a workbook.")
+    if head.startswith(b"PAR1\x15") or source.name.lower().endswith(".parquet"):
+        table = pl.scan_parquet(source.content, glob=False)
+    elif head.startswith(b"ARROW1\x00"):
+        table = pl.scan_ipc(source.content, glob=False)
+    elif head.startswith(b"\xff\xff\xff\xff"):
+        table = pl.read_ipc_stream(source.content).lazy()
+    else:
+        encoding = find_encoding(source) if encoding is None else _check_encoding(encoding)
+        start = re.match(r'\ufeff?\s*(\[?)\s*\{\s*"', head.decode(encoding, "ignore"))
+        if not start:
+            return read_delimited(source, encoding, selection, options, lazy=lazy)
+        with source.open_text(encoding) as file:
+            text = file.read().removeprefix("\ufeff").encode()
+        table = (pl.read_json if start[1] else pl.read_ndjson)(text, infer_schema_length=None).lazy()
+    positions = selection.apply(table.collect_schema().names(), source.name)
+    return table.select(pl.nth(position).alias(name) for name, position in positions.items())
+
+
+def _check_encoding(encoding: str) -> str:
+    try:
+        "a".encode(encoding)
+    except (LookupError, TypeError):
+        raise InputError(f"encoding={encoding!r} is not a known encoding, such as 'cp1251'.") from None
+    return codecs.lookup(encoding).name
+
+
+def _to_pandas(table: pl.DataFrame) -> "pd.DataFrame":
+    frame = table.to_pandas()
+    for column in table:
+        # pandas would make floats of these, which lose the last digits of long IDs.
+        if column.has_nulls() and (column.dtype.is_integer() or column.dtype == pl.Boolean):
+            frame[column.name] = column.to_pandas(use_pyarrow_extension_array=True).astype(
+                "boolean" if column.dtype == pl.Boolean else str(column.dtype)
+            )
+    return frame

@@ -1,0 +1,67 @@
+"""A file or stream that can be opened more than once, as bytes or as text."""
+
+import gzip
+import io
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from charset_normalizer import from_bytes
+
+from tidyeval_cd.errors import InputError, InputTypeError
+
+FileLike = str | os.PathLike[str] | IO[bytes]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+@dataclass(frozen=True)
+class Source:
+    """The content is a path, so that polars can stream it, or else the bytes themselves."""
+
+    content: Path | bytes
+    name: str
+
+    def open(self) -> IO[bytes]:
+        return self.content.open("rb") if isinstance(self.content, Path) else io.BytesIO(self.content)
+
+    def open_text(self, encoding: str) -> IO[str]:
+        return io.TextIOWrapper(self.open(), encoding, newline="")
+
+    def head(self, size: int) -> bytes:
+        with self.open() as file:
+            return file.read(size)
+
+
+def open_source(given: FileLike) -> Source:
+    """Take a path or a binary file object. Pipes and gzip files are loaded, as they allow one pass only."""
+    if isinstance(given, str | os.PathLike):
+        path = Path(given).expanduser()
+        source = Source(path if path.is_file() else path.read_bytes(), os.fspath(given))
+    elif hasattr(given, "read") and isinstance(content := given.read(), bytes):
+        name = getattr(given, "name", None)
+        source = Source(content, name if isinstance(name, str) else "The input")
+    else:
+        raise InputTypeError(
+            f"source must be a path or a file opened in binary mode, but is of type {type(given).__name__}."
+        )
+    if source.head(2) == b"\x1f\x8b":
+        with source.open() as file:
+            return Source(gzip.decompress(file.read()), source.name)
+    return source
+
+
+def find_encoding(source: Source) -> str:
+    """Name the encoding of the first block that has more than ASCII."""
+    with source.open() as file:
+        while (block := file.read(1 << 16)) and block.isascii():
+            pass
+        # A character cut in half would be valid in no encoding.
+        while block[-1:] >= b"\x80" and (more := file.read(2)):
+            block += more
+    match = from_bytes(block, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False).best()
+    if match is None:
+        raise InputError(
+            f"{source.name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with encoding=."
+        )
+    return match.encoding
