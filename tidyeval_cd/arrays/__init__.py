@@ -1,0 +1,1 @@
+"""Operations on plain arrays, all groups at once. Nothing here knows of frames or metrics."""

@@ -1,0 +1,78 @@
+"""Integer codes for groups, IDs and labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tidyeval_cd.arrays.compiled import Array, kernel
+from tidyeval_cd.arrays.sorting import ONE_GROUP, group_bounds, sort_rows
+
+
+@dataclass(frozen=True)
+class Codes:
+    """Each row's level, numbered from 0 in sorted order, and one row at which each level occurs."""
+
+    codes: Array
+    examples: Array
+
+    @property
+    def n_levels(self) -> int:
+        return self.examples.size
+
+
+def is_compact(low: int, high: int, n_rows: int) -> bool:
+    """Whether a table with a slot for each integer from `low` to `high` is cheap beside the rows."""
+    return high - low < 2 * n_rows + 1024 and -(2**53) < low <= high < 2**53
+
+
+def encode(values: Array, low: int, high: int) -> Codes:
+    """Number the distinct whole numbers of an array, all from `low` to `high`."""
+    if not is_compact(low, high, values.size):
+        return _encode_by_sorting(values - low, high - low)
+    examples = np.full(high - low + 1, -1, np.int32)
+    _find_examples(values, low, examples)
+    used = examples >= 0
+    return Codes(lookup(np.cumsum(used, dtype=np.int32) - np.int32(1), values, low), examples[used])
+
+
+def combine(outer: Array, n_outer: int, inner: Array, n_inner: int) -> Codes:
+    """Number the pairs of two codes that occur. An empty `outer` stands for a single level."""
+    if not outer.size:
+        return encode(inner, 0, n_inner - 1)
+    pairs = outer.astype(np.int32 if n_outer * n_inner < 2**31 else np.int64)
+    pairs *= n_inner
+    pairs += inner
+    return encode(pairs, 0, n_outer * n_inner - 1)
+
+
+def lookup(table: Array, index: Array, low: int = 0) -> Array:
+    """`table[index - low]`, without numpy's widening of the index to 64 bits."""
+    if index.size < 2048:
+        return table[index.astype(np.int64) - low]
+    found = np.empty(index.size, table.dtype)
+    _lookup(table, index, low, found)
+    return found
+
+
+def _encode_by_sorting(values: Array, high: int) -> Codes:
+    # Moved up to the high bits and read as floats, integers keep their order.
+    spread = (values.astype(np.int64) << (62 - high.bit_length())).view(np.float64)
+    ordered = sort_rows(spread, ONE_GROUP, group_bounds(ONE_GROUP, 1, values.size))
+    runs = ordered.keys >> np.uint64(ordered.shift)
+    starts = np.concatenate([[True], runs[1:] != runs[:-1]])
+    rows = ordered.rows()
+    codes = np.empty(values.size, np.int32)
+    codes[rows] = np.cumsum(starts, dtype=np.int32) - 1
+    return Codes(codes, rows[starts].astype(np.int32))
+
+
+@kernel
+def _find_examples(values: Array, low: int, out: Array) -> None:
+    for i in range(values.size - 1, -1, -1):
+        out[np.int64(values[i]) - low] = i
+
+
+@kernel
+def _lookup(table: Array, index: Array, low: int, out: Array) -> None:
+    for i in range(index.size):
+        out[i] = table[np.uint64(np.int64(index[i]) - low)]

@@ -1,0 +1,91 @@
+"""pyarrow tables."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tidyeval_cd.arrays.codes import lookup
+from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.frames.library import Kind, Library
+from tidyeval_cd.table import Nested
+
+
+class Arrow(Library):
+    def ungroup(self, data: Any) -> tuple[Any, list[Any]]:
+        return (data._table, list(data.keys)) if isinstance(data, pa.TableGroupBy) else (data, [])
+
+    def names(self, frame: Any) -> list[Any]:
+        return frame.column_names
+
+    def kind(self, column: Any) -> Kind:
+        dtype = column.type
+        if pa.types.is_boolean(dtype):
+            return "boolean"
+        if pa.types.is_integer(dtype):
+            return "integer"
+        if pa.types.is_floating(dtype) or pa.types.is_decimal(dtype) or pa.types.is_null(dtype):
+            return "float"
+        return "nested" if pa.types.is_nested(dtype) else "label"
+
+    def numbers(self, column: Any) -> Array:
+        if not pa.types.is_floating(column.type) and (column.null_count or self.kind(column) == "float"):
+            column = column.cast(pa.float64(), safe=False)
+        return _whole(column).to_numpy(zero_copy_only=False)
+
+    def is_missing(self, column: Any) -> Array | None:
+        return self.numbers(pc.is_null(column)) if column.null_count else None
+
+    def ranks(self, column: Any) -> tuple[Array, int]:
+        if pa.types.is_floating(column.type):
+            # Adding 0 turns -0 into 0.
+            column = pc.add(pc.if_else(pc.is_nan(column), None, column), 0.0)
+        coded = _whole(pc.dictionary_encode(_without_views(column)))
+        n_levels = len(coded.dictionary)
+        rank = np.arange(n_levels + 1, dtype=np.int32)
+        if n_levels and not coded.type.ordered:
+            rank[:-1] = pc.rank(_without_views(coded.dictionary), tiebreaker="dense").to_numpy() - 1
+        return lookup(rank, coded.indices.cast(pa.int32()).fill_null(n_levels).to_numpy()), n_levels
+
+    def take(self, column: Any, rows: Array) -> Any:
+        return _without_views(column).take(rows)
+
+    def to_list(self, column: Any) -> list[Any]:
+        return column.to_pylist()
+
+    def from_list(self, values: Sequence[Any]) -> Any:
+        return pa.array(values, pa.string() if values == [None] else None)
+
+    def from_array(self, values: Array) -> Any:
+        return pa.array(values, from_pandas=True)
+
+    def nest(self, name: str, nested: Nested) -> Any:
+        table, bounds = nested.build()
+        return pa.LargeListArray.from_arrays(bounds, _whole(self.frame(table).to_struct_array()))
+
+    def explode(self, column: Any) -> tuple[Array, dict[Any, Any]]:
+        rows = _whole(pc.list_flatten(column))
+        sizes = self.numbers(pc.list_value_length(column).fill_null(0))
+        return sizes, dict(zip((field.name for field in rows.type), rows.flatten(), strict=True))
+
+    def from_columns(self, columns: dict[Any, Any]) -> Any:
+        return pa.table(columns)
+
+    def select(self, frame: Any, names: list[Any]) -> Any:
+        return frame.select(names)
+
+
+def _whole(column: Any) -> Any:
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _without_views(column: Any) -> Any:
+    # Few of pyarrow's functions take string views.
+    return column.cast(pa.large_string()) if column.type == pa.string_view() else column
+
+
+LIBRARY = Arrow()

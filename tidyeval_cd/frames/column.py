@@ -1,0 +1,160 @@
+"""One column of the user's frame, read as numbers or as codes."""
+
+from typing import Any
+
+import numpy as np
+
+from tidyeval_cd.arrays.codes import Codes, encode, is_compact
+from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.arrays.threads import once
+from tidyeval_cd.errors import InputError, InputTypeError, LimitError, MissingValueError, listing
+from tidyeval_cd.frames.library import Kind, Library
+from tidyeval_cd.limits import MAX_CLASSES
+
+# Enough rows to see that a column is not what it was passed as, without reading all of it.
+_GLANCE = 4 * MAX_CLASSES
+
+
+class Column:
+    """A column, with the argument that named it. `positions` are its rows' places in the user's frame."""
+
+    def __init__(
+        self, library: Library, native: Any, name: Any, argument: str, positions: Array | None = None
+    ) -> None:
+        self.library = library
+        self.native = native
+        self.name = name
+        self.argument = argument
+        self.positions = positions
+
+    def __str__(self) -> str:
+        return f"{self.name!r} ({self.argument})"
+
+    def __len__(self) -> int:
+        return len(self.native)
+
+    def take(self, rows: Array) -> "Column":
+        positions = rows if self.positions is None else self.positions[rows]
+        return Column(self.library, self.library.take(self.native, rows), self.name, self.argument, positions)
+
+    @once
+    def kind(self) -> Kind:
+        kind = self.library.kind(self.native)
+        if kind == "nested":
+            raise InputTypeError(
+                f"Column {self} holds lists or tables. It needs one plain value in each row."
+            )
+        return kind
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind != "label"
+
+    @once
+    def raw(self) -> Array:
+        """The numbers in their own type. They may be the user's memory, so never write to them."""
+        if not self.is_numeric:
+            shown = self.library.to_list(self.library.take(self.native, np.arange(min(len(self), 1000))))
+            odd = [value for value in shown if not _reads_as_number(value)] or shown
+            raise InputTypeError(
+                f"Column {self} must hold numbers, but holds text or categories such as "
+                f"{listing(list(dict.fromkeys(odd))[:3])}. Convert it to numbers first."
+            )
+        raw = self.library.numbers(self.native)
+        if raw.dtype == bool:
+            return raw.view(np.uint8)
+        is_plain = raw.dtype.isnative and raw.dtype.char not in "eg"
+        return raw if is_plain else raw.astype(np.float64)
+
+    @once
+    def extent(self) -> tuple[Any, Any]:
+        """The least and the greatest number, NaN if any is missing."""
+        return self.raw.min().item(), self.raw.max().item()
+
+    @once
+    def is_whole(self) -> bool:
+        """Whether every number is a whole one."""
+        if self.raw.dtype.kind != "f":
+            return True
+        blocks = (self.raw[start : start + _GLANCE] for start in range(0, len(self), _GLANCE))
+        return all((block == np.rint(block)).all() for block in blocks) and bool(
+            np.isfinite(self.extent).all()
+        )
+
+    @once
+    def missing(self) -> Array | None:
+        """Which rows are null or NaN, or None if none are."""
+        if not self.is_numeric:
+            return self.library.is_missing(self.native)
+        return np.isnan(self.raw) if self.raw.dtype.kind == "f" and np.isnan(self.extent[0]) else None
+
+    @once
+    def codes(self) -> Codes:
+        """The rows numbered by value, in the order that groups are sorted in. Missing is the last level."""
+        if self.is_numeric and self.is_whole:
+            low, high = map(int, self.extent)
+            if is_compact(low, high, len(self)):
+                return encode(self.raw, low, high)
+        ranks, highest = self.library.ranks(self.native)
+        return encode(ranks, 0, highest)
+
+    @once
+    def levels(self) -> Any:
+        """The value behind each code, as a column of the user's library."""
+        return self.library.take(self.native, self.codes.examples)
+
+    @once
+    def labels(self) -> list[Any]:
+        """The value behind each code, for a column of classes."""
+        glance = np.arange(_GLANCE) if len(self) > 50 * _GLANCE and self.kind == "float" else None
+        for column in [self] if glance is None else [self.take(glance), self]:
+            if column.codes.n_levels > MAX_CLASSES:
+                raise LimitError(
+                    f"Column {self} has more than {MAX_CLASSES:,} distinct values, the limit on classes. "
+                    'If it holds measurements, pass type="gaussian".'
+                )
+        return [
+            label.item() if isinstance(label, np.generic) else label
+            for label in self.library.to_list(self.levels)
+        ]
+
+    def numbers(self, low: float = -np.inf, high: float = np.inf, remedy: str = "") -> Array:
+        """The values as float64, checked to be finite and from `low` to `high`."""
+        least, greatest = self.extent
+        if not (low <= least and greatest <= high and np.isfinite([float(least), float(greatest)]).all()):
+            wrong = ~((self.raw >= low) & (self.raw <= high) & np.isfinite(self.raw))
+            span = (
+                ""
+                if low == -np.inf
+                else f" of at least {low:g}"
+                if high == np.inf
+                else f" from {low:g} to {high:g}"
+            )
+            raise InputError(
+                f"Column {self} must hold finite numbers{span}, but has {listing(self.raw[wrong][:3].tolist())} "
+                f"in {self.describe_rows(wrong)}. {remedy}".rstrip()
+            )
+        return np.ascontiguousarray(self.raw, np.float64)
+
+    def require_complete(self, remedy: str = "Fill or remove them first.") -> None:
+        if self.missing is not None:
+            raise MissingValueError(
+                f"Column {self} has missing values in {self.describe_rows(self.missing)}. {remedy}"
+            )
+
+    def describe_rows(self, chosen: Array) -> str:
+        """How many rows a mask picks, and the first of them, for a message."""
+        rows = np.flatnonzero(chosen)
+        first = (rows if self.positions is None else self.positions[rows])[:5].tolist()
+        plural = "s" * (rows.size > 1)
+        return (
+            f"{rows.size:,} row{plural} (position{plural} {listing(first, total=rows.size)}, counting from 0)"
+        )
+
+
+def _reads_as_number(value: Any) -> bool:
+    try:
+        float(value)
+    except (TypeError, ValueError):
+        return value is None
+    return True

@@ -1,0 +1,75 @@
+"""What the package needs of a frame library."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.table import Coded, Nested, Table
+
+# "label" is text, a category, a date: whatever can name a class or a group but is no number.
+Kind = Literal["boolean", "integer", "float", "label", "nested"]
+
+
+class Library(ABC):
+    """Reads and builds the frames and columns of one library."""
+
+    @abstractmethod
+    def ungroup(self, data: Any) -> tuple[Any, list[Any]]:
+        """The plain frame behind `data`, and the columns it is grouped by."""
+
+    @abstractmethod
+    def names(self, frame: Any) -> list[Any]: ...
+
+    @abstractmethod
+    def kind(self, column: Any) -> Kind: ...
+
+    @abstractmethod
+    def numbers(self, column: Any) -> Array:
+        """A numeric or boolean column, uncopied if possible. With missing values it is float, and they are NaN."""
+
+    @abstractmethod
+    def is_missing(self, column: Any) -> Array | None:
+        """Which values of a label column are missing, or None if none are."""
+
+    @abstractmethod
+    def ranks(self, column: Any) -> tuple[Array, int]:
+        """Integers from 0 that sort as groups do, missing values last, and a bound on the largest."""
+
+    @abstractmethod
+    def take(self, column: Any, rows: Array) -> Any: ...
+
+    @abstractmethod
+    def to_list(self, column: Any) -> list[Any]: ...
+
+    @abstractmethod
+    def from_list(self, values: Sequence[Any]) -> Any: ...
+
+    @abstractmethod
+    def from_array(self, values: Array) -> Any:
+        """A column in which NaN has become the library's missing value."""
+
+    @abstractmethod
+    def nest(self, name: str, nested: Nested) -> Any: ...
+
+    @abstractmethod
+    def explode(self, column: Any) -> tuple[Array, dict[Any, Any]]:
+        """The number of rows in each cell of a nested column, and the cells' columns stacked."""
+
+    @abstractmethod
+    def from_columns(self, columns: dict[Any, Any]) -> Any: ...
+
+    @abstractmethod
+    def select(self, frame: Any, names: list[Any]) -> Any: ...
+
+    def frame(self, table: Table) -> Any:
+        """Turn a table into a frame of this library."""
+        return self.from_columns({name: self.column(name, column) for name, column in table.items()})
+
+    def column(self, name: Any, column: Array | Coded | Nested) -> Any:
+        if isinstance(column, Nested):
+            return self.nest(name, column)
+        if isinstance(column, Coded):
+            levels = self.from_list(column.levels) if isinstance(column.levels, list) else column.levels
+            return self.take(levels, column.codes)
+        return self.from_array(column)

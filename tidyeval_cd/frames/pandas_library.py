@@ -1,0 +1,132 @@
+"""pandas frames."""
+
+from collections.abc import Sequence
+from itertools import groupby, repeat
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tidyeval_cd.arrays.codes import lookup
+from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.errors import InputTypeError
+from tidyeval_cd.frames.cells import NestedTable, Stack
+from tidyeval_cd.frames.library import Kind, Library
+from tidyeval_cd.table import Nested
+
+_DTYPE_KINDS: dict[str, Kind] = {"b": "boolean", "i": "integer", "u": "integer", "f": "float"}
+_OBJECT_KINDS: dict[str, Kind] = {
+    "boolean": "boolean",
+    "integer": "integer",
+    "floating": "float",
+    "mixed-integer-float": "float",
+    "decimal": "float",
+    "empty": "float",
+}
+
+
+class Pandas(Library):
+    def ungroup(self, data: Any) -> tuple[Any, list[Any]]:
+        if isinstance(data, pd.DataFrame):
+            return data, []
+        frame, keys = data.obj, data.keys if isinstance(data.keys, list) else [data.keys]
+        names = []
+        for key in keys:
+            if isinstance(key, pd.Series) and key.name is not None:
+                frame = frame.copy(deep=False)
+                frame[key.name] = key
+                key = key.name
+            elif not isinstance(key, str | int):
+                raise InputTypeError(
+                    f"The frame is grouped by {type(key).__name__}, not by column names. "
+                    "Put the groups in a column and pass its name as `by`."
+                )
+            elif key not in frame.columns:
+                frame = frame.reset_index(key)
+            names.append(key)
+        return frame, names
+
+    def names(self, frame: Any) -> list[Any]:
+        return frame.columns.tolist()
+
+    def kind(self, column: Any) -> Kind:
+        if column.dtype != object:
+            return _DTYPE_KINDS.get(column.dtype.kind, "float" if "decimal" in str(column.dtype) else "label")
+        inferred = pd.api.types.infer_dtype(column, skipna=True)
+        if inferred.startswith("mixed") and any(
+            isinstance(value, NestedTable) or not pd.api.types.is_hashable(value) for value in column
+        ):
+            return "nested"
+        return _OBJECT_KINDS.get(inferred, "label")
+
+    def numbers(self, column: Any) -> Array:
+        dtype = getattr(column.dtype, "numpy_dtype", column.dtype)
+        if dtype.kind in "biuf" and (isinstance(column.dtype, np.dtype) or not column.hasnans):
+            return column.to_numpy(dtype)
+        return column.to_numpy(np.float32 if dtype == np.float32 else np.float64, na_value=np.nan)
+
+    def is_missing(self, column: Any) -> Array | None:
+        missing = np.asarray(column.isna())
+        return missing if missing.any() else None
+
+    def ranks(self, column: Any) -> tuple[Array, int]:
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            codes, order = column.array.codes, np.arange(len(column.dtype.categories))
+        else:
+            codes, levels = pd.factorize(column)
+            try:
+                order = levels.argsort()
+            except TypeError:
+                order = np.array(sorted(range(len(levels)), key=lambda i: _mixed_order(levels[i])))
+        rank = np.full(order.size + 1, order.size, np.int32)
+        rank[order + 1] = np.arange(order.size)
+        return lookup(rank, codes, -1), order.size
+
+    def take(self, column: Any, rows: Array) -> Any:
+        values = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+        return pd.Series(values.take(rows), dtype=column.dtype, copy=False)
+
+    def to_list(self, column: Any) -> list[Any]:
+        return column.tolist()
+
+    def from_list(self, values: Sequence[Any]) -> Any:
+        return pd.Series(values)
+
+    def from_array(self, values: Array) -> Any:
+        return values
+
+    def nest(self, name: str, nested: Nested) -> Any:
+        def build() -> tuple[Any, Array]:
+            table, bounds = nested.build()
+            return self.frame(table), bounds
+
+        cells = map(NestedTable, repeat(Stack(name, build)), range(nested.n_cells))
+        return np.fromiter(cells, object, nested.n_cells)
+
+    def explode(self, column: Any) -> tuple[Array, dict[Any, Any]]:
+        sizes, parts = [], []
+        # Concatenating results that lack a table leaves NaN in its cells.
+        for stack, neighbours in groupby(column, lambda cell: getattr(cell, "stack", None)):
+            cells = list(neighbours)
+            if stack is None:
+                sizes.append(np.zeros(len(cells), np.int64))
+            else:
+                part_sizes, part = stack.pick(np.array([cell.position for cell in cells]))
+                sizes.append(part_sizes)
+                parts.append(part)
+        if not parts:
+            return np.zeros(len(column), np.int64), {}
+        return np.concatenate(sizes), dict(pd.concat(parts, ignore_index=True).items())
+
+    def from_columns(self, columns: dict[Any, Any]) -> Any:
+        return pd.DataFrame(columns)
+
+    def select(self, frame: Any, names: list[Any]) -> Any:
+        return frame[names]
+
+
+def _mixed_order(value: object) -> tuple[bool, Any]:
+    return (False, value) if isinstance(value, int | float | np.number) else (True, str(value))
+
+
+LIBRARY = Pandas()

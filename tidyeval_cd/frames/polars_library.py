@@ -1,0 +1,111 @@
+"""polars frames."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.frames.library import Kind, Library
+from tidyeval_cd.table import Nested
+
+
+class Polars(Library):
+    def ungroup(self, data: Any) -> tuple[Any, list[Any]]:
+        if isinstance(data, pl.DataFrame):
+            return data, []
+        keys = data.df.select(*data.by, **data.named_by)
+        return data.df.with_columns(keys), keys.columns
+
+    def names(self, frame: Any) -> list[Any]:
+        return frame.columns
+
+    def kind(self, column: Any) -> Kind:
+        dtype = column.dtype
+        if dtype == pl.Boolean:
+            return "boolean"
+        if dtype.is_integer():
+            return "integer"
+        if dtype.is_numeric() or dtype == pl.Null:
+            return "float"
+        return "nested" if dtype.is_nested() or dtype == pl.Object else "label"
+
+    def numbers(self, column: Any) -> Array:
+        dtype = column.dtype
+        is_plain = (dtype.is_integer() or dtype == pl.Boolean) and "128" not in str(dtype)
+        if not (dtype.is_float() or (is_plain and not column.has_nulls())):
+            column = column.cast(pl.Float64)
+        return column.to_numpy()
+
+    def is_missing(self, column: Any) -> Array | None:
+        return column.is_null().to_numpy() if column.has_nulls() else None
+
+    def ranks(self, column: Any) -> tuple[Array, int]:
+        if column.dtype.is_float():
+            column = column.fill_nan(None)
+        if isinstance(column.dtype, pl.Categorical | pl.String):
+            column = _as_enum(column)
+        if isinstance(column.dtype, pl.Enum):
+            n_levels = len(column.dtype.categories)
+            ranks = column.to_physical()
+            return (
+                ranks.cast(pl.Int32).fill_null(n_levels) if ranks.has_nulls() else ranks
+            ).to_numpy(), n_levels
+        if column.null_count() == len(column):
+            return np.zeros(len(column), np.int32), 0
+        levels = column.drop_nulls().unique().sort()
+        ranks = column.replace_strict(levels, np.arange(len(levels), dtype=np.int32), default=len(levels))
+        return ranks.cast(pl.Int32).fill_null(len(levels)).to_numpy(), len(levels)
+
+    def take(self, column: Any, rows: Array) -> Any:
+        return column.gather(pl.Series(rows.astype(np.uint32)))
+
+    def to_list(self, column: Any) -> list[Any]:
+        return column.to_list()
+
+    def from_list(self, values: Sequence[Any]) -> Any:
+        # Text, so that a result with an empty column concatenates with one that fills it.
+        return pl.Series(values, strict=False, dtype=pl.String if values == [None] else None)
+
+    def from_array(self, values: Array) -> Any:
+        return pl.Series(values, nan_to_null=values.dtype.kind == "f")
+
+    def nest(self, name: str, nested: Nested) -> Any:
+        table, bounds = nested.build()
+        rows = self.frame(table).to_struct()
+        if nested.n_cells == 1:
+            return rows.implode()
+        # Arrow can lay list bounds over the rows without copying them; polars itself cannot.
+        import pyarrow as pa
+
+        offsets = pa.Array.from_buffers(
+            pa.int64(), bounds.size, [None, pa.py_buffer(bounds.astype(np.int64))]
+        )
+        return pl.Series(
+            pa.LargeListArray.from_arrays(offsets, rows.to_arrow(compat_level=pl.CompatLevel.newest()))
+        )
+
+    def explode(self, column: Any) -> tuple[Array, dict[Any, Any]]:
+        sizes = column.list.len().fill_null(0)
+        rows = column.filter(sizes > 0).explode().struct.unnest()
+        return sizes.to_numpy().astype(np.int64), rows.to_dict()
+
+    def from_columns(self, columns: dict[Any, Any]) -> Any:
+        return pl.DataFrame(columns)
+
+    def select(self, frame: Any, names: list[Any]) -> Any:
+        return frame[names]
+
+
+def _as_enum(column: Any) -> Any:
+    # A sample nearly always shows every model or class, which saves a pass over the text.
+    seen = column.gather_every(len(column) // 4096 + 1).drop_nulls().unique().cast(pl.String)
+    if len(seen) < 1024:
+        coded = column.cast(pl.Enum(seen.sort()), strict=False)
+        if coded.null_count() == column.null_count():
+            return coded
+    return column.cast(pl.Enum(column.drop_nulls().unique().cast(pl.String).sort()))
+
+
+LIBRARY = Polars()
