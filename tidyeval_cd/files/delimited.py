@@ -1,18 +1,18 @@
 """Delimited text as a typed table. A sample proposes each type, and every value has to bear it out."""
 
-import codecs
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 
 import polars as pl
 
 from tidyeval_cd.errors import InputError
 from tidyeval_cd.files.layout import SEPARATORS, Layout, find_layout
 from tidyeval_cd.files.names import Selection
-from tidyeval_cd.files.readings import Conventions, UnreadableValueError, marks_in_use
+from tidyeval_cd.files.readings import TEXT_READINGS, Conventions, UnreadableValueError, marks_in_use
 from tidyeval_cd.files.rows import data_rows, is_regular, scan_as_is, scan_copy
 from tidyeval_cd.files.source import Source
 
@@ -28,19 +28,15 @@ class TextOptions:
     id_columns: Sequence[str]
 
 
-def read_delimited(
-    source: Source, encoding: str, selection: Selection, options: TextOptions, *, lazy: bool
-) -> pl.LazyFrame:
+def read_delimited(source: Source, selection: Selection, options: TextOptions, *, lazy: bool) -> pl.LazyFrame:
     """Read the table, or if `lazy` only check it, without holding it in memory."""
-    with source.open_text(encoding) as file:
-        lines = [line for _, line in zip(range(_SAMPLE_ROWS), file, strict=False)]
-    if lines:
-        lines[0] = lines[0].removeprefix("\ufeff")
-        if "\x00" in lines[0]:
-            raise InputError(
-                f"{source.name} is not a table in a known format. If it is UTF-16 text without a "
-                "byte-order mark, pass encoding='utf-16-le'."
-            )
+    with source.open_text() as file:
+        lines = list(islice(file, _SAMPLE_ROWS))
+    if any("\x00" in line for line in lines[:1]):
+        raise InputError(
+            f"{source.name} is not a table in a known format. If it is UTF-16 text without a "
+            "byte-order mark, pass encoding='utf-16-le'."
+        )
     layout = find_layout(lines, options.separator or SEPARATORS, selection.wanted, source.name)
     header = (layout.header + [""] * layout.width)[: layout.width]
     positions = selection.apply([name or f"column_{at + 1}" for at, name in enumerate(header)], source.name)
@@ -56,34 +52,36 @@ def read_delimited(
 
     try:
         table = None
-        if codecs.lookup(encoding).name == "utf-8" and is_regular(source, layout):
+        if is_regular(source, layout):
             # polars gives up on a stray quote, as in 5" nail. The copy mends that.
             with suppress(pl.exceptions.ComputeError):
                 table = convert(
                     scan_as_is(source.content, layout.separator, layout.header_line - 1, layout.width)
                 )
         if table is None:
-            table = convert(scan_copy(source, encoding, layout, on_disk=lazy))
+            table = convert(scan_copy(source, layout, on_disk=lazy))
     except UnreadableValueError as error:
         column, value, problem = error.args
         value = value.strip()
-        rows = data_rows(source, encoding, layout)
-        line = next(line for line, cells in rows if cells[positions[column]] == value)
-        raise InputError(
-            f"{source.name} has {value!r} in column {column!r} on line {line:,}, {problem}"
-        ) from None
-    _refuse_totals(source, encoding, layout)
+        rows = data_rows(source, layout)
+        place = next((f" on line {line:,}" for line, cells in rows if cells[positions[column]] == value), "")
+        raise InputError(f"{source.name} has {value!r} in column {column!r}{place}, {problem}") from None
+    _refuse_totals(source, layout)
     return table
 
 
 def _conventions(layout: Layout, options: TextOptions) -> Conventions:
-    seen = {options.decimal} if options.decimal else marks_in_use(chain.from_iterable(layout.sample))
-    if not seen and layout.separator != ";":
-        # 1.234 is a thousand only where decimal commas are at home, but 1,234 stays in doubt.
-        return Conventions(".,", None, options.missing, options.id_columns, plain_points=True)
-    usual = next(iter(seen)) if len(seen) == 1 else None
-    only = options.decimal or ("." if layout.separator == "," and "." in seen else None)
-    return Conventions(only or ".,", usual, options.missing, options.id_columns)
+    conventions = partial(Conventions, missing=options.missing, id_columns=options.id_columns)
+    if options.decimal:
+        return conventions(options.decimal)
+    seen = marks_in_use(chain.from_iterable(layout.sample))
+    if not seen:
+        # 1.234 can be a thousand only where decimal commas are at home, but 1,234 stays in doubt.
+        return conventions(".,", plain_points=layout.separator != ";")
+    if layout.separator == ",":
+        # Here "1,2" may well be a list, so it proves nothing of other columns.
+        return conventions("." if "." in seen else ".,")
+    return conventions(".,", usual_mark=seen.pop() if len(seen) == 1 else None)
 
 
 def _convert(
@@ -112,21 +110,24 @@ def _convert(
             samples.values(), exceptions.collect(engine="streaming").row(0), strict=True
         ):
             sample.extend(found)
+    for number, (name, sample) in zip(numbers, samples.items(), strict=True):
+        if readings[name] in TEXT_READINGS:
+            conventions.refuse_lone_word(name, sample, table.select(text=number))
     if checks["hollow"][0]:
         # Only a row that is empty in the columns not asked for, too, is no data.
         table = text.filter(pl.any_horizontal(pl.all().str.strip_chars() != "")).select(values)
     return table.select(pl.col(number).alias(name) for number, name in zip(numbers, positions, strict=True))
 
 
-def _refuse_totals(source: Source, encoding: str, layout: Layout) -> None:
+def _refuse_totals(source: Source, layout: Layout) -> None:
     """A last row of totals would be scored as one more case."""
     with source.open() as file:
-        file.seek(max(0, file.seek(0, 2) // 2 * 2 - (1 << 16)))
-        tail = file.read().replace(b"\x00", b"").decode("latin-1")
+        file.seek(max(0, file.seek(0, 2) - (1 << 16)))
+        tail = file.read().decode(errors="ignore")
     separator = layout.separator
     last = (tail.rstrip(f'\r\n "{separator}').splitlines() or [""])[-1]
     word = last.lstrip(f' "{separator}').split(separator)[0].strip(' "')
     if _TOTAL.fullmatch(word):
-        found = (line for line, cells in data_rows(source, encoding, layout) if word in cells)
+        found = (line for line, cells in data_rows(source, layout) if word in cells)
         if (line := next(found, None)) and not next(found, None):
             raise InputError(f"{source.name} ends with a row of totals, on line {line:,}. Remove that row.")

@@ -1,6 +1,5 @@
 """Reading a table from a file of any supported format."""
 
-import codecs
 import csv
 import os
 import re
@@ -14,8 +13,9 @@ import polars as pl
 
 from tidyeval_cd.errors import InputError, InputTypeError
 from tidyeval_cd.files.delimited import TextOptions, read_delimited
+from tidyeval_cd.files.json_rows import is_json, read_json_rows
 from tidyeval_cd.files.names import Selection, check_names
-from tidyeval_cd.files.source import FileLike, Source, find_encoding, open_source
+from tidyeval_cd.files.source import FileLike, Source, as_utf8, open_source
 from tidyeval_cd.options import check_choice, check_flag
 
 if TYPE_CHECKING:
@@ -163,8 +163,12 @@ def _scan(
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from tidyeval_cd.files.workbook import sheet_as_csv
 
+        if options.decimal == ",":
+            raise InputError(
+                f"decimal=',' is for text files. In {source.name}, store the numbers as numbers."
+            )
         options = replace(options, separator=",")
-        return read_delimited(sheet_as_csv(source, sheet), "utf-8", selection, options, lazy=False)
+        return read_delimited(sheet_as_csv(source, sheet), selection, options, lazy=False)
     if sheet is not None:
         raise InputError(f"sheet={sheet!r} was given, but {source.name} is not a workbook.")
     if head.startswith(b"PAR1\x15") or source.name.lower().endswith(".parquet"):
@@ -174,23 +178,12 @@ def _scan(
     elif head.startswith(b"\xff\xff\xff\xff"):
         table = pl.read_ipc_stream(source.content).lazy()
     else:
-        encoding = find_encoding(source) if encoding is None else _check_encoding(encoding)
-        start = re.match(r'\ufeff?\s*(\[?)\s*\{\s*"', head.decode(encoding, "ignore"))
-        if not start:
-            return read_delimited(source, encoding, selection, options, lazy=lazy)
-        with source.open_text(encoding) as file:
-            text = file.read().removeprefix("\ufeff").encode()
-        table = (pl.read_json if start[1] else pl.read_ndjson)(text, infer_schema_length=None).lazy()
+        source = as_utf8(source, encoding)
+        if not is_json(source):
+            return read_delimited(source, selection, options, lazy=lazy)
+        table = read_json_rows(source).lazy()
     positions = selection.apply(table.collect_schema().names(), source.name)
     return table.select(pl.nth(position).alias(name) for name, position in positions.items())
-
-
-def _check_encoding(encoding: str) -> str:
-    try:
-        "a".encode(encoding)
-    except (LookupError, TypeError):
-        raise InputError(f"encoding={encoding!r} is not a known encoding, such as 'cp1251'.") from None
-    return codecs.lookup(encoding).name
 
 
 def _to_pandas(table: pl.DataFrame) -> "pd.DataFrame":

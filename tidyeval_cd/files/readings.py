@@ -1,7 +1,8 @@
 """The ways to read a column of text, and the choice among them.
 
 A reading turns text into values, and says of each text whether it fits. Text that fits no other
-reading stays text.
+reading stays text. The plain readings are shortcuts: they give the same values for the clean
+text that programs write, and fit nothing else.
 """
 
 import re
@@ -15,6 +16,8 @@ import polars as pl
 _NO_NUMBER = ["n/a", "nan", "null", "<na>", ".", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?"]
 _CODE = r"^0[0-9]|^[-+]?[0-9]{16,}$"  # a float would lose its zeros or digits
 _SPACES = " \u00a0\u202f'\u2019"  # between thousands
+_MANY = 20
+_TYPO_ADVICE = "Correct it or leave it empty, or list the column in id_columns= if it holds codes."
 
 Reading = Callable[[pl.Expr, Sequence[str]], tuple[pl.Expr, pl.Expr]]
 
@@ -40,12 +43,16 @@ def _where(valid: pl.Expr, value: pl.Expr, text: pl.Expr) -> tuple[pl.Expr, pl.E
     return value, text.is_null() | (value.is_not_null() & valid)
 
 
-def as_text(text: pl.Expr, missing: Sequence[str]) -> tuple[pl.Expr, pl.Expr]:
+def _text(text: pl.Expr, missing: Sequence[str]) -> tuple[pl.Expr, pl.Expr]:
     return _spelled(text, missing), pl.lit(True)
 
 
+def _plain_text(text: pl.Expr, missing: Sequence[str]) -> tuple[pl.Expr, pl.Expr]:
+    untouched = text.str.strip_chars().str.len_bytes() == text.str.len_bytes()
+    return text, pl.all_horizontal(untouched, *(text != word for word in ["", *missing])).fill_null(True)
+
+
 def _plain(dtype: pl.DataType, text: pl.Expr, missing: Sequence[str]) -> tuple[pl.Expr, pl.Expr]:
-    """Read numbers as programs write them, which needs no pattern and is the fast way."""
     value = text.cast(dtype, strict=False)
     padded = text.str.starts_with("0")
     if dtype.is_integer():
@@ -56,6 +63,12 @@ def _plain(dtype: pl.DataType, text: pl.Expr, missing: Sequence[str]) -> tuple[p
     if any(re.search("[0-9]|inf|nan", word.lower()) for word in missing):
         value = pl.when(~absent).then(value)
     return value, absent | (value.is_not_null() & valid)
+
+
+def _plain_comma(text: pl.Expr, missing: Sequence[str]) -> tuple[pl.Expr, pl.Expr]:
+    words = [word.replace(",", ".", 1) for word in missing]
+    value, fits = _plain(pl.Float64(), text.str.replace(",", ".", literal=True), words)
+    return value, fits & ~text.str.contains(".", literal=True).fill_null(False)
 
 
 def _whole(text: pl.Expr, missing: Sequence[str]) -> tuple[pl.Expr, pl.Expr]:
@@ -83,12 +96,15 @@ def _boolean(text: pl.Expr, missing: Sequence[str]) -> tuple[pl.Expr, pl.Expr]:
 READINGS: dict[str, Reading] = {
     "integer": partial(_plain, pl.Int64()),
     "whole": _whole,
-    "float": partial(_plain, pl.Float64()),
+    "plain .": partial(_plain, pl.Float64()),
+    "plain ,": _plain_comma,
     "unmarked": _either_mark,
     ".": partial(_decimal, "."),
     ",": partial(_decimal, ","),
     "boolean": _boolean,
+    "plain text": _plain_text,
 }
+TEXT_READINGS = (_plain_text, _text)
 
 
 def marks_in_use(cells: Iterable[str]) -> set[str]:
@@ -107,10 +123,10 @@ class Conventions:
     """What is known of how a file writes its values."""
 
     marks: str  # the decimal marks that a column may use
-    usual_mark: str | None  # the one that settles 1.234
     missing: Sequence[str]
     id_columns: Collection[str]
-    plain_points: bool = False  # whether 1.234 is settled even so
+    usual_mark: str | None = None  # the one that settles both 1.234 and 1,234
+    plain_points: bool = False  # whether 1.234 is a decimal even without a usual mark
 
     def choose(self, samples: dict[str, list[str]]) -> dict[str, Reading]:
         """Give each column the narrowest reading that fits its sample."""
@@ -123,7 +139,9 @@ class Conventions:
         verdicts = verdicts.with_columns(
             reading(text, self.missing)[1].alias(name) for name, reading in READINGS.items()
         )
-        fitting = verdicts.group_by("column", maintain_order=True).agg(pl.col(*READINGS).all())
+        fitting = verdicts.group_by("column", maintain_order=True).agg(
+            pl.col(*READINGS).all(), any_number=pl.any_horizontal(".", ",").any()
+        )
         chosen = dict.fromkeys(samples, READINGS["integer"])
         for fits in fitting.iter_rows(named=True):
             chosen[fits["column"]] = self._narrowest(fits["column"], fits, verdicts)
@@ -133,19 +151,22 @@ class Conventions:
         for name in ("integer", "whole"):
             if fits[name]:
                 return READINGS[name]
+        as_text = _plain_text if fits["plain text"] else _text
         if column in self.id_columns:
             return as_text
         if fits["boolean"]:
             return _boolean
         marks = [mark for mark in self.marks if fits[mark]]
-        if self.plain_points and fits["float"]:
-            return READINGS["float"]
+        if self.plain_points and fits["plain ."]:
+            return READINGS["plain ."]
         if len(marks) == 2 and self.usual_mark:
             marks = [self.usual_mark]
         if len(marks) == 1:
-            return READINGS["float" if marks == ["."] and fits["float"] else marks[0]]
+            return READINGS[plain if fits[plain := f"plain {marks[0]}"] else marks[0]]
         if fits["unmarked"]:
             return _either_mark
+        if not fits["any_number"]:
+            return as_text
         sample = verdicts.filter(pl.col("column") == column)
         if marks:
             raise UnreadableValueError(
@@ -161,7 +182,15 @@ class Conventions:
             raise UnreadableValueError(
                 column,
                 sample.filter(~pl.col(mark))["text"][0],
-                f"among numbers with the decimal mark {mark!r}. Correct it or leave it empty, "
-                "or list the column in id_columns= if it holds codes.",
+                f"among numbers with the decimal mark {mark!r}. {_TYPO_ADVICE}",
             )
         return as_text
+
+    def refuse_lone_word(self, column: str, sample: Sequence[str], table: pl.LazyFrame) -> None:
+        """One word among many whole numbers is a typo. More words, or 007, make labels of them all."""
+        wholes = sum(cell.lstrip("-").isdigit() for cell in sample)
+        if column in self.id_columns or wholes < _MANY:
+            return
+        others = table.filter(~_whole(pl.col("text"), self.missing)[1]).head(2).collect(engine="streaming")
+        if len(others) == 1 and not re.fullmatch("[0-9]+", others.item()):
+            raise UnreadableValueError(column, others.item(), f"among whole numbers. {_TYPO_ADVICE}")

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
+import numpy as np
 import polars as pl
 
 from tidyeval_cd.errors import InputError
@@ -18,9 +19,9 @@ from tidyeval_cd.files.source import Source
 _END = "\x00end\x00"
 
 
-def data_rows(source: Source, encoding: str, layout: Layout) -> Iterator[Record]:
+def data_rows(source: Source, layout: Layout) -> Iterator[Record]:
     """Walk the rows below the header, and refuse the first that is ragged."""
-    with source.open_text(encoding) as file:
+    with source.open_text() as file:
         # An open quote takes in all that follows it, so the added last line shows it.
         for line, cells in records(chain(file, ["\n", _END]), layout.separator):
             if line <= layout.header_line or cells == [_END]:
@@ -40,12 +41,19 @@ def data_rows(source: Source, encoding: str, layout: Layout) -> Iterator[Record]
 def is_regular(source: Source, layout: Layout) -> bool:
     """Tell whether polars can read the file as it is. It would pad short rows and cut long ones unasked."""
     separator = layout.separator.encode()
-    others = bytes(set(range(256)) - set(separator + b'"\r\n'))
     row = separator * (layout.width - 1) + b"\n"
 
     def has_even_rows(block: bytes) -> bool:
-        marks = block.translate(None, others).replace(b'""', b"").replace(b"\r\n", b"\n")
-        marks = b"".join(marks.split(b'"')[::2])
+        octets = np.frombuffer(block, np.uint8)
+        is_mark = (octets == separator[0]) | (octets == ord("\n"))
+        for rare in b'"\r':
+            if rare in block:
+                is_mark |= octets == rare
+        marks = octets.compress(is_mark).tobytes()
+        if b'"' in marks:
+            marks = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+        if b"\r" in marks:
+            marks = marks.replace(b"\r\n", b"\n")
         return marks == row * (len(marks) // len(row))
 
     with source.open() as file:
@@ -68,7 +76,7 @@ def is_regular(source: Source, layout: Layout) -> bool:
 
 
 def scan_as_is(content: Path | bytes | IO[bytes], separator: str, skip: int, width: int) -> pl.LazyFrame:
-    """Scan regular UTF-8 text. The columns are named by position."""
+    """Scan a regular file. The columns are named by position."""
     return pl.scan_csv(
         content,
         separator=separator,
@@ -79,8 +87,8 @@ def scan_as_is(content: Path | bytes | IO[bytes], separator: str, skip: int, wid
     )
 
 
-def scan_copy(source: Source, encoding: str, layout: Layout, *, on_disk: bool) -> pl.LazyFrame:
-    """Scan a regular UTF-8 copy of any other file."""
+def scan_copy(source: Source, layout: Layout, *, on_disk: bool) -> pl.LazyFrame:
+    """Scan a regular copy of any other file."""
     # polars keeps its own handle on the copy.
     with (
         TemporaryFile() if on_disk else io.BytesIO() as copy,
@@ -88,6 +96,6 @@ def scan_copy(source: Source, encoding: str, layout: Layout, *, on_disk: bool) -
     ):
         writer = csv.writer(text)
         writer.writerow(range(layout.width))
-        writer.writerows(cells for _, cells in data_rows(source, encoding, layout))
+        writer.writerows(cells for _, cells in data_rows(source, layout))
         text.seek(0)
         return scan_as_is(copy.getvalue() if isinstance(copy, io.BytesIO) else copy, ",", 0, layout.width)

@@ -1,5 +1,6 @@
 """A file or stream that can be opened more than once, as bytes or as text."""
 
+import codecs
 import gzip
 import io
 import os
@@ -12,7 +13,7 @@ from charset_normalizer import from_bytes
 from tidyeval_cd.errors import InputError, InputTypeError
 
 FileLike = str | os.PathLike[str] | IO[bytes]
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ class Source:
     def open(self) -> IO[bytes]:
         return self.content.open("rb") if isinstance(self.content, Path) else io.BytesIO(self.content)
 
-    def open_text(self, encoding: str) -> IO[str]:
-        return io.TextIOWrapper(self.open(), encoding, newline="")
+    def open_text(self) -> IO[str]:
+        return io.TextIOWrapper(self.open(), "utf-8-sig", newline="")
 
     def head(self, size: int) -> bytes:
         with self.open() as file:
@@ -51,7 +52,20 @@ def open_source(given: FileLike) -> Source:
     return source
 
 
-def find_encoding(source: Source) -> str:
+def as_utf8(source: Source, encoding: str | None) -> Source:
+    """Give the source itself if it is UTF-8, else a copy in memory that is."""
+    encoding = _find_encoding(source) if encoding is None else encoding
+    try:
+        "a".encode(encoding)
+    except (LookupError, TypeError):
+        raise InputError(f"encoding={encoding!r} is not a known encoding, such as 'cp1251'.") from None
+    if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
+        return source
+    with source.open() as file:
+        return Source(file.read().decode(encoding).encode(), source.name)
+
+
+def _find_encoding(source: Source) -> str:
     """Name the encoding of the first block that has more than ASCII."""
     with source.open() as file:
         while (block := file.read(1 << 16)) and block.isascii():
@@ -59,9 +73,10 @@ def find_encoding(source: Source) -> str:
         # A character cut in half would be valid in no encoding.
         while block[-1:] >= b"\x80" and (more := file.read(2)):
             block += more
-    match = from_bytes(block, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False).best()
-    if match is None:
+    # The library's own ranking takes a short UTF-8 file with a degree sign for Windows-1252.
+    matches = from_bytes(block, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    if not matches:
         raise InputError(
             f"{source.name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with encoding=."
         )
-    return match.encoding
+    return min((name for match in matches for name in match.could_be_from_charset), key=_ENCODINGS.index)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import polars as pl
 
@@ -95,7 +95,7 @@ def _write_json(table: pl.DataFrame, file: IO[bytes]) -> None:
         rows = _json_value(table.to_dicts())
         file.write(json.dumps(rows, ensure_ascii=False, separators=(",", ":"), default=str).encode())
     else:
-        table.write_json(file)
+        table.write_json(cast("io.IOBase", file))
     file.write(b"\n")
 
 
@@ -103,9 +103,8 @@ def _write_xlsx(table: pl.DataFrame, file: IO[bytes]) -> None:
     from xlsxwriter import Workbook
 
     table = _flat(table, "A workbook")
-    longest = max(
-        (c.str.len_chars().fill_null(0).max() or 0 for c in table if c.dtype == pl.String), default=0
-    )
+    lengths = table.select(pl.col(pl.String).str.len_chars().max().fill_null(0))
+    longest = max((column.item() for column in lengths), default=0)
     for what, size, limit in [
         ("rows", table.height, _XLSX_ROWS),
         ("columns", table.width, _XLSX_COLUMNS),
