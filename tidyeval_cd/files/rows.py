@@ -9,7 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-import numpy as np
 import polars as pl
 
 from tidyeval_cd.errors import InputError
@@ -41,15 +40,11 @@ def data_rows(source: Source, layout: Layout) -> Iterator[Record]:
 def is_regular(source: Source, layout: Layout) -> bool:
     """Tell whether polars can read the file as it is. It would pad short rows and cut long ones unasked."""
     separator = layout.separator.encode()
+    others = bytes(set(range(256)) - set(separator + b'"\r\n'))
     row = separator * (layout.width - 1) + b"\n"
 
     def has_even_rows(block: bytes) -> bool:
-        octets = np.frombuffer(block, np.uint8)
-        is_mark = (octets == separator[0]) | (octets == ord("\n"))
-        for rare in b'"\r':
-            if rare in block:
-                is_mark |= octets == rare
-        marks = octets.compress(is_mark).tobytes()
+        marks = block.translate(None, others)
         if b'"' in marks:
             marks = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
         if b"\r" in marks:
