@@ -7,8 +7,17 @@ from typing import Any
 _PUBLIC = {
     "InputError": "errors",
     "InputTypeError": "errors",
+    "Metric": "metrics.declaration",
     "TidyEvalError": "errors",
     "UndefinedMetricWarning": "errors",
+    "confusion_matrix": "evaluation.shortcuts",
+    "evaluate": "evaluation.evaluate",
+    "evaluate_residuals": "evaluation.shortcuts",
+    "list_metrics": "metrics.listing",
+    "most_challenging": "evaluation.challenging",
+    "select_metrics": "evaluation.results",
+    "summarize_metrics": "evaluation.summary",
+    "unnest": "evaluation.results",
     "read_table": "files.read",
 }
 __all__ = [*_PUBLIC, "datasets"]

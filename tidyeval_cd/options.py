@@ -17,9 +17,7 @@ def check_choice(argument: str, value: object, choices: Sequence[Choice]) -> Cho
     for choice in choices:
         if isinstance(value, str) and value.casefold() == choice.casefold():
             return choice
-    raise InputError(
-        f"{argument}={value!r} is not one of {listing(choices, limit=20)}.{did_you_mean(value, choices)}"
-    )
+    raise InputError(f"{argument}={value!r} is not one of {listing(choices, limit=20)}.{did_you_mean(value, choices)}")
 
 
 def check_number(

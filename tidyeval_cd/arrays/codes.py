@@ -39,7 +39,7 @@ def combine(outer: Array, n_outer: int, inner: Array, n_inner: int) -> Codes:
     """Number the pairs of two codes that occur. An empty `outer` stands for a single level."""
     if not outer.size:
         return encode(inner, 0, n_inner - 1)
-    pairs = outer.astype(np.int32 if n_outer * n_inner < 2**31 else np.int64)
+    pairs: Array = outer.astype(np.int32 if n_outer * n_inner < 2**31 else np.int64)
     pairs *= n_inner
     pairs += inner
     return encode(pairs, 0, n_outer * n_inner - 1)

@@ -56,9 +56,7 @@ class _Kernel:
                     return self._function(*args)
         if self._compiled is None:
             self._compiled = _compile(self._function)
-        return self._compiled(
-            *[_frozen(a) if is_input else a for a, is_input in zip(args, self._inputs, strict=True)]
-        )
+        return self._compiled(*[_frozen(a) if is_input else a for a, is_input in zip(args, self._inputs, strict=True)])
 
 
 def _frozen(arg: Any) -> Any:

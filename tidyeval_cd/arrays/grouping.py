@@ -28,9 +28,7 @@ class Grouping:
     weights: Array
 
     @classmethod
-    def of(
-        cls, n_rows: int, group: Array = ONE_GROUP, n_groups: int = 1, weight: Array | None = None
-    ) -> "Grouping":
+    def of(cls, n_rows: int, group: Array = ONE_GROUP, n_groups: int = 1, weight: Array | None = None) -> "Grouping":
         return cls(n_rows, group, n_groups, UNWEIGHTED if weight is None else weight[None, :])
 
     @property
@@ -98,9 +96,7 @@ class Grouping:
             position = (self.sample_size - 1) * level
             # A position that is whole but for rounding must give that very value, or ties on it would be lost.
             position = np.where(np.abs(position - np.rint(position)) < 1e-9, np.rint(position), position)
-            _interpolate(
-                rising, weights, self.bounds, position, self.sample_size / np.maximum(self.n, 1e-300), result
-            )
+            _interpolate(rising, weights, self.bounds, position, self.sample_size / np.maximum(self.n, 1e-300), result)
         return found
 
 
@@ -143,9 +139,7 @@ def _find_extremes(values: Array, group: Array, weights: Array, out: Array) -> N
 
 
 @kernel
-def _interpolate(
-    rising: Array, weights: Array, bounds: Array, position: Array, scale: Array, out: Array
-) -> None:
+def _interpolate(rising: Array, weights: Array, bounds: Array, position: Array, scale: Array, out: Array) -> None:
     """Lay the values end to end, each as long as its weight, and average the unit that starts at `position`.
 
     With whole weights that is R's default quantile of the repeated values.

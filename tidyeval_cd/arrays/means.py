@@ -26,9 +26,7 @@ def exact_means(values: Array, grouping: Grouping) -> Array:
         _add_parts(values, grouping.group, state)
         coarse, fine, decimal = state[:, 2:].T
         is_decimal = ~np.isnan(decimal) & (largest * count * _DECIMALS < 2.0**53)
-        return np.clip(
-            np.where(is_decimal, decimal / (count * _DECIMALS), (coarse + fine) / count), low, high
-        )
+        return np.clip(np.where(is_decimal, decimal / (count * _DECIMALS), (coarse + fine) / count), low, high)
 
 
 def standard_deviations(values: Array, means: Array, grouping: Grouping) -> Array:

@@ -60,11 +60,7 @@ def group_bounds(group: Array, n_groups: int, n_rows: int) -> Array:
 
 def group_order(group: Array, bounds: Array) -> Array:
     """The rows by group, in their own order within each."""
-    return (
-        _by_group(np.arange(bounds[-1], dtype=np.int32), group, bounds)
-        if group.size
-        else np.arange(bounds[-1])
-    )
+    return _by_group(np.arange(bounds[-1], dtype=np.int32), group, bounds) if group.size else np.arange(bounds[-1])
 
 
 def sort_values(values: Array, group: Array, bounds: Array) -> Array:
@@ -82,9 +78,7 @@ def sort_labelled(scores: Array, labels: Array, positive: int, group: Array, bou
     return Sorted(keys, 1, bounds)
 
 
-def sort_rows(
-    values: Array, group: Array, bounds: Array, labels: Array = _NO_LABELS, positive: int = 1
-) -> Sorted:
+def sort_rows(values: Array, group: Array, bounds: Array, labels: Array = _NO_LABELS, positive: int = 1) -> Sorted:
     """Sort any float64 values, keeping each one's row.
 
     The row displaces the value's lowest bits. Where the remaining bits tie, a second sort settles it.
@@ -118,9 +112,7 @@ def _sort_segments(values: Array, starts: Array, stops: Array) -> None:
     segments = [values[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
     if n_threads > len(segments) > 0 and values.size > 1_000_000:
         segments = [half for segment in segments for half in _halves(segment)]
-    cuts = (
-        np.linspace(0, len(segments), 4 * n_threads + 1).astype(int) if n_threads > 1 else (0, len(segments))
-    )
+    cuts = np.linspace(0, len(segments), 4 * n_threads + 1).astype(int) if n_threads > 1 else (0, len(segments))
 
     def sort_batch(cut: tuple[int, int]) -> None:
         for segment in segments[cut[0] : cut[1]]:
@@ -180,9 +172,7 @@ def _pack(
 ) -> None:
     for i in range(bits.size):
         # Without a row to keep, the label takes the place of the sign.
-        key = (
-            bits[i] << ONE if shift == ONE else (_ordinal(bits[i]) >> shift << shift) | (np.uint64(i) << ONE)
-        )
+        key = bits[i] << ONE if shift == ONE else (_ordinal(bits[i]) >> shift << shift) | (np.uint64(i) << ONE)
         if labels.size:
             key |= np.uint64(labels[i] == positive)
         position = i

@@ -55,9 +55,7 @@ def read_delimited(source: Source, selection: Selection, options: TextOptions, *
         if is_regular(source, layout):
             # polars gives up on a stray quote, as in 5" nail. The copy mends that.
             with suppress(pl.exceptions.ComputeError):
-                table = convert(
-                    scan_as_is(source.content, layout.separator, layout.header_line - 1, layout.width)
-                )
+                table = convert(scan_as_is(source.content, layout.separator, layout.header_line - 1, layout.width))
         if table is None:
             table = convert(scan_copy(source, layout, on_disk=lazy))
     except UnreadableValueError as error:
@@ -106,9 +104,7 @@ def _convert(
             pl.nth(at).filter(~fits).head(20).implode().alias(number)
             for number, at, (_, fits) in zip(numbers, positions.values(), read, strict=True)
         )
-        for sample, found in zip(
-            samples.values(), exceptions.collect(engine="streaming").row(0), strict=True
-        ):
+        for sample, found in zip(samples.values(), exceptions.collect(engine="streaming").row(0), strict=True):
             sample.extend(found)
     for number, (name, sample) in zip(numbers, samples.items(), strict=True):
         if readings[name] in TEXT_READINGS:

@@ -88,7 +88,5 @@ def _header_by_shape(rows: Sequence[Record], file_name: str) -> int:
         if line - start == at - above and could_be_header and (numbers or len(upper) < width):
             return above
     if len(numbers) >= len(cells) / 2 and any(re.search("[.,]", number) for number in numbers):
-        raise InputError(
-            f"{file_name} has numbers on line {line:,}, where the column names should be. Add a header."
-        )
+        raise InputError(f"{file_name} has numbers on line {line:,}, where the column names should be. Add a header.")
     return at

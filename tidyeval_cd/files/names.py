@@ -50,8 +50,6 @@ class Selection:
             taken = set(chosen.values())
             for position, name in enumerate(header):
                 if position not in taken and chosen.setdefault(name, position) != position:
-                    raise InputError(
-                        f"{file_name} has more than one column named {name!r}. Give them distinct names."
-                    )
+                    raise InputError(f"{file_name} has more than one column named {name!r}. Give them distinct names.")
             return dict(sorted(chosen.items(), key=lambda item: item[1]))
         return chosen

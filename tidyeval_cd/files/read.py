@@ -164,9 +164,7 @@ def _scan(
         from tidyeval_cd.files.workbook import sheet_as_csv
 
         if options.decimal == ",":
-            raise InputError(
-                f"decimal=',' is for text files. In {source.name}, store the numbers as numbers."
-            )
+            raise InputError(f"decimal=',' is for text files. In {source.name}, store the numbers as numbers.")
         options = replace(options, separator=",")
         return read_delimited(sheet_as_csv(source, sheet), selection, options, lazy=False)
     if sheet is not None:

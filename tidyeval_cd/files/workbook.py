@@ -22,8 +22,7 @@ def sheet_as_csv(source: Source, sheet: str | None) -> Source:
             raise InputError(f"{source.name} is empty.")
         if len(sheets) > 1:
             raise InputError(
-                f"{source.name} has the sheets {listing((found.name for found in sheets), 20)}. "
-                "Choose one with sheet=."
+                f"{source.name} has the sheets {listing((found.name for found in sheets), 20)}. Choose one with sheet=."
             )
         texts = sheets[0].to_polars()
         numbers = book.load_sheet(sheets[0].name, header_row=None, skip_rows=0, dtypes="float").to_polars()

@@ -49,8 +49,7 @@ def _flat(table: pl.DataFrame, format: str) -> pl.DataFrame:
     """Refuse nested columns, and give missing values and text one form each."""
     if nested := [name for name, dtype in table.schema.items() if dtype.is_nested()]:
         raise InputError(
-            f"{format} cannot hold the nested columns {listing(nested)}. "
-            "Write JSON or Parquet, or leave them out."
+            f"{format} cannot hold the nested columns {listing(nested)}. Write JSON or Parquet, or leave them out."
         )
     return table.with_columns(
         pl.selectors.float().fill_nan(None),

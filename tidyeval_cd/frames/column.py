@@ -18,9 +18,7 @@ _GLANCE = 4 * MAX_CLASSES
 class Column:
     """A column, with the argument that named it. `positions` are its rows' places in the user's frame."""
 
-    def __init__(
-        self, library: Library, native: Any, name: Any, argument: str, positions: Array | None = None
-    ) -> None:
+    def __init__(self, library: Library, native: Any, name: Any, argument: str, positions: Array | None = None) -> None:
         self.library = library
         self.native = native
         self.name = name
@@ -41,9 +39,7 @@ class Column:
     def kind(self) -> Kind:
         kind = self.library.kind(self.native)
         if kind == "nested":
-            raise InputTypeError(
-                f"Column {self} holds lists or tables. It needs one plain value in each row."
-            )
+            raise InputTypeError(f"Column {self} holds lists or tables. It needs one plain value in each row.")
         return kind
 
     @property
@@ -54,7 +50,7 @@ class Column:
     def raw(self) -> Array:
         """The numbers in their own type. They may be the user's memory, so never write to them."""
         if not self.is_numeric:
-            shown = self.library.to_list(self.library.take(self.native, np.arange(min(len(self), 1000))))
+            shown = self.library.to_list(self.levels)
             odd = [value for value in shown if not _reads_as_number(value)] or shown
             raise InputTypeError(
                 f"Column {self} must hold numbers, but holds text or categories such as "
@@ -77,9 +73,7 @@ class Column:
         if self.raw.dtype.kind != "f":
             return True
         blocks = (self.raw[start : start + _GLANCE] for start in range(0, len(self), _GLANCE))
-        return all((block == np.rint(block)).all() for block in blocks) and bool(
-            np.isfinite(self.extent).all()
-        )
+        return all((block == np.rint(block)).all() for block in blocks) and bool(np.isfinite(self.extent).all())
 
     @once
     def missing(self) -> Array | None:
@@ -113,23 +107,19 @@ class Column:
                     f"Column {self} has more than {MAX_CLASSES:,} distinct values, the limit on classes. "
                     'If it holds measurements, pass type="gaussian".'
                 )
-        return [
-            label.item() if isinstance(label, np.generic) else label
-            for label in self.library.to_list(self.levels)
-        ]
+        return [label.item() if isinstance(label, np.generic) else label for label in self.library.to_list(self.levels)]
+
+    @property
+    def known_labels(self) -> list[Any]:
+        """`labels`, without the missing one."""
+        return self.labels if self.missing is None else self.labels[:-1]
 
     def numbers(self, low: float = -np.inf, high: float = np.inf, remedy: str = "") -> Array:
         """The values as float64, checked to be finite and from `low` to `high`."""
         least, greatest = self.extent
         if not (low <= least and greatest <= high and np.isfinite([float(least), float(greatest)]).all()):
             wrong = ~((self.raw >= low) & (self.raw <= high) & np.isfinite(self.raw))
-            span = (
-                ""
-                if low == -np.inf
-                else f" of at least {low:g}"
-                if high == np.inf
-                else f" from {low:g} to {high:g}"
-            )
+            span = "" if low == -np.inf else f" of at least {low:g}" if high == np.inf else f" from {low:g} to {high:g}"
             raise InputError(
                 f"Column {self} must hold finite numbers{span}, but has {listing(self.raw[wrong][:3].tolist())} "
                 f"in {self.describe_rows(wrong)}. {remedy}".rstrip()
@@ -138,18 +128,14 @@ class Column:
 
     def require_complete(self, remedy: str = "Fill or remove them first.") -> None:
         if self.missing is not None:
-            raise MissingValueError(
-                f"Column {self} has missing values in {self.describe_rows(self.missing)}. {remedy}"
-            )
+            raise MissingValueError(f"Column {self} has missing values in {self.describe_rows(self.missing)}. {remedy}")
 
     def describe_rows(self, chosen: Array) -> str:
         """How many rows a mask picks, and the first of them, for a message."""
         rows = np.flatnonzero(chosen)
         first = (rows if self.positions is None else self.positions[rows])[:5].tolist()
         plural = "s" * (rows.size > 1)
-        return (
-            f"{rows.size:,} row{plural} (position{plural} {listing(first, total=rows.size)}, counting from 0)"
-        )
+        return f"{rows.size:,} row{plural} (position{plural} {listing(first, total=rows.size)}, counting from 0)"
 
 
 def _reads_as_number(value: Any) -> bool:

@@ -14,6 +14,9 @@ Kind = Literal["boolean", "integer", "float", "label", "nested"]
 class Library(ABC):
     """Reads and builds the frames and columns of one library."""
 
+    # Whether `nest` keeps the builder for later, by when the user may have changed their frame.
+    builds_cells_later = False
+
     @abstractmethod
     def ungroup(self, data: Any) -> tuple[Any, list[Any]]:
         """The plain frame behind `data`, and the columns it is grouped by."""

@@ -26,6 +26,8 @@ _OBJECT_KINDS: dict[str, Kind] = {
 
 
 class Pandas(Library):
+    builds_cells_later = True
+
     def ungroup(self, data: Any) -> tuple[Any, list[Any]]:
         if isinstance(data, pd.DataFrame):
             return data, []

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.errors import InputTypeError
 from tidyeval_cd.frames.library import Kind, Library
 from tidyeval_cd.table import Nested
 
@@ -15,6 +16,8 @@ class Polars(Library):
     def ungroup(self, data: Any) -> tuple[Any, list[Any]]:
         if isinstance(data, pl.DataFrame):
             return data, []
+        if getattr(data, "predicates", None):
+            raise InputTypeError("A group_by with `having` cannot be evaluated. Filter the frame first.")
         keys = data.df.select(*data.by, **data.named_by)
         return data.df.with_columns(keys), keys.columns
 
@@ -49,9 +52,7 @@ class Polars(Library):
         if isinstance(column.dtype, pl.Enum):
             n_levels = len(column.dtype.categories)
             ranks = column.to_physical()
-            return (
-                ranks.cast(pl.Int32).fill_null(n_levels) if ranks.has_nulls() else ranks
-            ).to_numpy(), n_levels
+            return (ranks.cast(pl.Int32).fill_null(n_levels) if ranks.has_nulls() else ranks).to_numpy(), n_levels
         if column.null_count() == len(column):
             return np.zeros(len(column), np.int32), 0
         levels = column.drop_nulls().unique().sort()
@@ -79,12 +80,8 @@ class Polars(Library):
         # Arrow can lay list bounds over the rows without copying them; polars itself cannot.
         import pyarrow as pa
 
-        offsets = pa.Array.from_buffers(
-            pa.int64(), bounds.size, [None, pa.py_buffer(bounds.astype(np.int64))]
-        )
-        return pl.Series(
-            pa.LargeListArray.from_arrays(offsets, rows.to_arrow(compat_level=pl.CompatLevel.newest()))
-        )
+        offsets = pa.Array.from_buffers(pa.int64(), bounds.size, [None, pa.py_buffer(bounds.astype(np.int64))])
+        return pl.Series(pa.LargeListArray.from_arrays(offsets, rows.to_arrow(compat_level=pl.CompatLevel.newest())))
 
     def explode(self, column: Any) -> tuple[Array, dict[Any, Any]]:
         sizes = column.list.len().fill_null(0)

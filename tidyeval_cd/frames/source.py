@@ -15,6 +15,7 @@ from tidyeval_cd.errors import ColumnNotFoundError, InputError, InputTypeError
 from tidyeval_cd.frames.column import Column
 from tidyeval_cd.frames.library import Library
 from tidyeval_cd.limits import check_rows
+from tidyeval_cd.options import check_choice
 from tidyeval_cd.table import Coded, Table
 
 # For each library: its adapter, its frame types, and its column types, as "module:name".
@@ -38,7 +39,8 @@ _LIBRARIES = {
 
 
 def library_named(name: str) -> Library:
-    return import_module(f"tidyeval_cd.frames.{_LIBRARIES[name][0]}").LIBRARY
+    adapter = _LIBRARIES[check_choice("library", name, list(_LIBRARIES))][0]
+    return import_module(f"tidyeval_cd.frames.{adapter}").LIBRARY
 
 
 def library_of(value: Any, *, column: bool = False) -> Library | None:
@@ -58,9 +60,7 @@ def as_names(argument: str, value: Any) -> list[Any]:
     if isinstance(value, str | int):
         return [value]
     is_plain = isinstance(value, Iterable) and not isinstance(value, Mapping | bytes)
-    names = (
-        list(value) if is_plain and not library_of(value, column=True) and not library_of(value) else [value]
-    )
+    names = list(value) if is_plain and not library_of(value, column=True) and not library_of(value) else [value]
     names = [name.item() if isinstance(name, np.generic) else name for name in names]
     for position, name in enumerate(names):
         if not isinstance(name, str | int):
@@ -77,9 +77,7 @@ class Source:
         library = library_of(data)
         if library is None:
             hint = (
-                " Read the file first, with read_table()."
-                if isinstance(data, str) or hasattr(data, "suffix")
-                else ""
+                " Read the file first, with read_table()." if isinstance(data, str) or hasattr(data, "suffix") else ""
             )
             raise InputTypeError(
                 f"{argument} must be a pandas or polars frame or a pyarrow table, but is {type(data).__name__}.{hint}"
@@ -123,7 +121,5 @@ def find_groups(columns: Sequence[Column]) -> Groups:
     groups = columns[0].codes
     for column in columns[1:]:
         groups = combine(groups.codes, groups.n_levels, column.codes.codes, column.codes.n_levels)
-    keys: Table = {
-        column.name: Coded(column.codes.codes[groups.examples], column.levels) for column in columns
-    }
+    keys: Table = {column.name: Coded(column.codes.codes[groups.examples], column.levels) for column in columns}
     return Groups(groups.codes, groups.n_levels, keys)

@@ -1,0 +1,1 @@
+"""`evaluate` and the functions that stand beside it."""

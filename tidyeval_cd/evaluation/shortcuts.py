@@ -1,0 +1,108 @@
+"""`evaluate` for the two plainest cases."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Unpack
+
+import numpy as np
+
+from tidyeval_cd.cases import Task
+from tidyeval_cd.errors import InputError, InputTypeError
+from tidyeval_cd.evaluation.nested import NestedChoice, nested_columns, requested_tables
+from tidyeval_cd.evaluation.scores import score
+from tidyeval_cd.frames.source import Source, library_named, library_of
+from tidyeval_cd.inputs.labels import Labels
+from tidyeval_cd.inputs.request import Name, Options, Request
+from tidyeval_cd.inputs.study import prepare
+from tidyeval_cd.metrics.selection import MetricChoice
+from tidyeval_cd.table import Table, constant
+
+
+def evaluate_residuals(
+    data: Any, target_col: Name, prediction_col: Name | None = None, **options: Unpack[Options]
+) -> Any:
+    """Score a regression: `evaluate` with ``type="gaussian"`` and no nested tables.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import tidyeval_cd as te
+    >>> data = pd.DataFrame({"y": [1.0, 2.0, 6.0], "p": [2.0, 2.0, 4.0]})
+    >>> te.evaluate_residuals(data, "y", "p", metrics=["MAE", "TSE"])
+       N  MAE  TSE
+    0  3  1.0  5.0
+    """
+    study = prepare(data, Request.of(target_col, prediction_col, "gaussian", options))
+    return study.frame(dict(score(study)))
+
+
+def confusion_matrix(
+    targets: Any,
+    predictions: Any,
+    *,
+    positive: Any = None,
+    metrics: MetricChoice = None,
+    nested: NestedChoice = True,
+    missing: str = "raise",
+) -> Any:
+    """Count predicted against true classes, and give the metrics that follow from the counts.
+
+    Parameters
+    ----------
+    targets, predictions
+        Lists, arrays or columns of labels, of one length. They are paired by position.
+    positive, metrics, nested, missing
+        As in `evaluate`.
+
+    Returns
+    -------
+    frame
+        One row: ``N``, ``Positive Class`` if there are two classes, the metrics, and the nested
+        ``Confusion Matrix`` and, with more classes, ``Class Level Results``. It is in the library of `targets`,
+        or else pandas.
+
+    Examples
+    --------
+    >>> import tidyeval_cd as te
+    >>> result = te.confusion_matrix(["no", "no", "yes"], ["no", "yes", "yes"])
+    >>> te.unnest(result, "Confusion Matrix")[["Prediction", "Target", "N"]]
+      Prediction Target  N
+    0         no     no  1
+    1        yes     no  1
+    2         no    yes  0
+    3        yes    yes  1
+    """
+    data = _pair(targets, predictions)
+    source = Source(data)
+    source.require_rows()
+    true, called = (source.column(name, "argument") for name in source.names)
+    classes = Labels(true.known_labels).joined(called.known_labels, "predictions")
+    task: Task = "multinomial" if len(classes.labels) > 2 else "binomial"
+    options = {"positive": positive, "metrics": metrics, "missing": missing, "are_classes": True}
+    study = prepare(data, Request.of("targets", "predictions", task, options))
+    cases = study.parts[0]
+    head: Table = {"Positive Class": constant(cases.classes[cases.positive], 1)} if task == "binomial" else {}
+    tables = requested_tables(nested)
+    details = nested_columns(
+        study, ["Confusion Matrix", "Class Level Results"][: 2 - len(head)] if tables is None else tables
+    )
+    scores = score(study)
+    return study.frame({"N": scores["N"]} | head | scores | details)
+
+
+def _pair(targets: Any, predictions: Any) -> Any:
+    library = library_of(targets, column=True) or library_named("pandas")
+    columns = {}
+    for name, values in {"targets": targets, "predictions": predictions}.items():
+        own = library_of(values, column=True)
+        if own is library:
+            columns[name] = library.take(values, np.arange(len(values)))
+        elif isinstance(values, str | Mapping) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) != 1:
+            raise InputTypeError(f"{name} must be a list, array or column of labels, but is {type(values).__name__}.")
+        elif isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+            columns[name] = library.from_array(values)
+        else:
+            columns[name] = library.from_list(own.to_list(values) if own else list(values))
+    lengths = [len(column) for column in columns.values()]
+    if lengths[0] != lengths[1]:
+        raise InputError(f"There are {lengths[0]:,} targets but {lengths[1]:,} predictions.")
+    return library.from_columns(columns)

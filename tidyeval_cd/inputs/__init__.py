@@ -1,0 +1,1 @@
+"""From the frame and arguments of a call to validated cases."""

@@ -1,0 +1,151 @@
+"""Class labels: when two are the same, how they sort, which is positive, and which a column is named for."""
+
+import re
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from os.path import commonprefix
+from typing import Any
+
+from tidyeval_cd.errors import InputError, InputTypeError, listing
+
+# (negative, positive), as `_folded` writes them. False and true fold to 0 and 1.
+_CONVENTIONS = (("0", "1"), ("-1", "1"), ("no", "yes"), ("negative", "positive"))
+_WORD = r"(?:p|pr|prob|probs|proba|probability|pred|prediction|predicted|score|class)"
+
+
+def label_text(label: Any) -> str:
+    """A label as it appears in a column's name."""
+    return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
+
+
+def sort_labels(labels: Iterable[Any]) -> list[Any]:
+    """Numbers by value, then everything else by its text."""
+    return sorted(labels, key=lambda label: (0, label) if isinstance(label, Real) else (1, str(label)))
+
+
+def _as_number(label: Any) -> Any:
+    if not isinstance(label, str):
+        return label
+    if re.fullmatch(r"[+-]?\d+(\.\d*)?", label):
+        return float(label) if "." in label else int(label)
+    return {"true": 1, "false": 0}.get(label.casefold(), label)
+
+
+def _folded(label: Any) -> str:
+    number = _as_number(label.strip() if isinstance(label, str) else label)
+    return label_text(int(number) if isinstance(number, bool) else number).casefold()
+
+
+class Labels:
+    """A set of labels in which 1, 1.0, True and "1" are one."""
+
+    def __init__(self, labels: Iterable[Any]) -> None:
+        self.labels = list(labels)
+        self._exact = {label: position for position, label in enumerate(self.labels)}
+        self._by_number = {_as_number(label): position for position, label in enumerate(self.labels)}
+        self._by_folded = {_folded(label): position for position, label in enumerate(self.labels)}
+
+    def find(self, label: Any) -> int | None:
+        """The position of a label. Text stands for a number, but "007" is not "7"."""
+        if label in self._exact:
+            return self._exact[label]
+        found = self._exact.get(_as_number(label)) if isinstance(label, str) else self._by_number.get(label)
+        if found is None and isinstance(label, str):
+            return next((i for i, known in enumerate(self.labels) if str(known) == label), None)
+        return found
+
+    def find_loosely(self, label: Any) -> int | None:
+        """The position of a label, if need be ignoring letter case and outer spaces."""
+        found = self.find(label)
+        if found is None and len(self._by_folded) == len(self.labels):
+            return self._by_folded.get(_folded(label))
+        return found
+
+    def joined(self, others: Iterable[Any], source: str) -> "Labels":
+        """These labels and the new ones among `others`, sorted. A near miss is refused: it would score as wrong."""
+        new = [label for label in others if self.find(label) is None]
+        for label in new:
+            near = self._by_folded.get(_folded(label))
+            if near is not None:
+                raise InputError(
+                    f"{source} has the label {label!r} where the targets have {self.labels[near]!r}. "
+                    "Spell them the same."
+                )
+        if not new:
+            return self
+        if all(isinstance(label, Real) for label in self.labels):
+            new = [_as_number(label) for label in new]
+        labels = [*self.labels, *new]
+        is_mixed = (
+            len({isinstance(label, Real) for label in labels}) > 1 or len({isinstance(x, str) for x in labels}) > 1
+        )
+        return Labels(sort_labels(map(label_text, labels) if is_mixed else labels))
+
+
+def class_in_name(name: Any, labels: Labels) -> int | None:
+    """The class that one column is named for: `cat`, `p_cat`, `.pred_cat`, `P(cat)` or `cat_prob`, not `model_1`."""
+    text = str(name)
+    candidates = [text]
+    candidates += re.findall(rf"(?i)(?:^|[\W_]){_WORD}\((.+)\)$", text)
+    candidates += [text[m.end() :] for m in re.finditer(rf"(?i)(?<![a-z]){_WORD}(?:[_. ]|(?=-?\d))", text)]
+    candidates += re.findall(rf"(?i)^(.+?)[_. ]{_WORD}$", text)
+    return next((found for found in map(labels.find_loosely, candidates) if found is not None), None)
+
+
+def classes_in_names(names: Sequence[Any], labels: Labels) -> list[Any] | None:
+    """The class of each column, if the names cover every label. A column may add a class that no target has."""
+    texts = [str(name) for name in names]
+    n_prefix, n_suffix = len(commonprefix(texts)), len(commonprefix([text[::-1] for text in texts]))
+    for start in range(n_prefix + 1):
+        for cut in range(n_suffix + 1):
+            cores = [text[start : len(text) - cut] for text in texts]
+            found = [labels.find_loosely(core) for core in cores]
+            if all(cores) and sorted(i for i in found if i is not None) == list(range(len(labels.labels))):
+                return [core if i is None else labels.labels[i] for core, i in zip(cores, found, strict=True)]
+    found = [class_in_name(name, labels) for name in names]
+    if None not in found and len(set(found)) == len(found) == len(labels.labels):
+        return [labels.labels[i] for i in found if i is not None]
+    return None
+
+
+def conventional_pair(labels: Sequence[Any]) -> tuple[Any, Any] | None:
+    """The negative and the positive label, if these are one or both of a pair whose roles are understood."""
+    by_folded = {_folded(label): label for label in labels}
+    for pair in _CONVENTIONS:
+        if len(by_folded) == len(labels) and set(by_folded) <= set(pair):
+            negative, positive = (by_folded.get(word, _spelled_like(word, labels[0])) for word in pair)
+            return negative, positive
+    return None
+
+
+def _spelled_like(word: str, sibling: Any) -> Any:
+    if not isinstance(sibling, str):
+        return type(sibling)(int(word))
+    if sibling.strip().casefold() in ("true", "false"):
+        word = "true" if word == "1" else "false"
+    return word.upper() if sibling.isupper() else word.title() if sibling.istitle() else word
+
+
+def settle_binomial(seen: Labels, positive: Any, named_for: Any = None) -> tuple[Labels, int]:
+    """The two classes and the position of the positive one. Where the data shows one class, the other is added."""
+    if isinstance(positive, Iterable) and not isinstance(positive, str):
+        raise InputTypeError(f"positive must be one class label, but is {positive!r}.")
+    pair = conventional_pair(seen.labels)
+    if positive is None:
+        positive = pair[1] if pair else named_for
+    if positive is None:
+        raise InputError(
+            f"Which class is positive cannot be told from the labels {listing(seen.labels)}. Name the one that the "
+            f"predictions are probabilities of, as in {' or '.join(f'positive={x!r}' for x in seen.labels)}."
+        )
+    classes = seen
+    if len(seen.labels) == 1:
+        if pair and Labels(pair).find(positive) is not None:
+            other: tuple[Any, ...] = pair
+        else:
+            other = (positive, f"not {label_text(positive)}") if seen.find(positive) is not None else (positive,)
+        classes = seen.joined(other, "positive")
+    position = classes.find(positive)
+    if position is None:
+        raise InputError(f"positive={positive!r} is not a label. The labels are {listing(classes.labels)}.")
+    return classes, position

@@ -1,0 +1,1 @@
+"""Metrics: how one is declared, the catalogue, and the result columns that follow from it."""

@@ -1,0 +1,212 @@
+"""Every built-in metric, in the order of the result's columns: first those of cvms, then the additions."""
+
+from functools import partial
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.cases import Task
+from tidyeval_cd.metrics.declaration import Metric
+from tidyeval_cd.tallies import Tallies
+from tidyeval_cd.tallies.counts import Counts
+from tidyeval_cd.tallies.probabilities import Probabilities, cross_entropy
+from tidyeval_cd.tallies.residuals import Residuals
+
+BINOMIAL: tuple[Task, ...] = ("binomial",)
+MULTINOMIAL: tuple[Task, ...] = ("multinomial",)
+GAUSSIAN: tuple[Task, ...] = ("gaussian",)
+BOTH = BINOMIAL + MULTINOMIAL
+_Z_95 = 1.959963984540054
+
+
+def _proportion(name: str, part: Any, whole: Any, description: str, **options: Any) -> Metric:
+    return Metric(name, lambda c: part(c) / whole(c), share=whole, limits=(0, 1), description=description, **options)
+
+
+def _sensitivity(c: Counts) -> Array:
+    return c.tp / c.positives
+
+
+def _specificity(c: Counts) -> Array:
+    return c.tn / c.negatives
+
+
+def _f_score(beta: float, c: Counts) -> Array:
+    return (1 + beta**2) * c.tp / ((1 + beta**2) * c.tp + beta**2 * c.fn + c.fp)
+
+
+def _kappa(c: Counts) -> Array:
+    return 2 * (c.tp * c.tn - c.fp * c.fn) / (c.called_positive * c.negatives + c.positives * c.called_negative)
+
+
+def _correlation(covariance: Array, of_targets: Array, of_predictions: Array) -> Array:
+    scale = np.sqrt(of_targets * of_predictions)
+    return np.where(scale > 0, np.clip(covariance / scale, -1, 1), 0.0)
+
+
+def _mcc(c: Counts) -> Array:
+    return _correlation(c.tp * c.tn - c.fp * c.fn, c.positives * c.negatives, c.called_positive * c.called_negative)
+
+
+def _unlike_pairs(first: Array, second: Array) -> Array:
+    """The pairs of one case from each side that differ in class."""
+    return (first * (second.sum(axis=1, keepdims=True) - second)).sum(axis=1)
+
+
+def _beyond_chance(c: Counts) -> Array:
+    return _unlike_pairs(c.positives, c.called_positive) - c.positives.sum(axis=1) * c.fn.sum(axis=1)
+
+
+def _overall_mcc(c: Counts) -> Array:
+    held, called = c.positives, c.called_positive
+    return _correlation(_beyond_chance(c), _unlike_pairs(held, held), _unlike_pairs(called, called))
+
+
+def _auc_limit(sign: int, tallies: Tallies) -> Array:
+    return np.clip(tallies.ranking().auc + sign * _Z_95 * np.sqrt(tallies.auc_variance), 0, 1)
+
+
+def _squared_distance(outcome: Array, probability: Array) -> Array:
+    squares = np.square(probability - outcome)
+    return squares if squares.ndim == 1 else squares.sum(axis=0)
+
+
+def _calibration_error(p: Probabilities) -> Array:
+    n, positives, expected = p.bins(10)
+    return np.abs(positives - expected).sum(axis=1) / n.sum(axis=1)
+
+
+def _rmse(r: Residuals) -> Array:
+    return np.sqrt(r.squared_error / r.n)
+
+
+def _rse(r: Residuals) -> Array:
+    return r.squared_error / r.target_deviations[1]
+
+
+def _error(name: str, formula: Any, description: str, **options: Any) -> Metric:
+    options = {"better": "lower", "limits": (0, inf)} | options
+    return Metric(name, formula, over="residuals", description=description, **options)
+
+
+def _cell(name: str, better: Any, description: str) -> Metric:
+    formula = lambda c: getattr(c, name.lower())  # noqa: E731
+    return Metric(name, formula, tasks=BINOMIAL, better=better, limits=(0, inf), description=description)
+
+
+# fmt: off
+FROM_CVMS = (
+    _proportion("Overall Accuracy", lambda c: c.tp.sum(axis=1), lambda c: c.positives.sum(axis=1),
+                "The share of right answers", over="classes", default=MULTINOMIAL),
+    Metric("Balanced Accuracy", lambda c: (_sensitivity(c) + _specificity(c)) / 2, default=BOTH, limits=(0, 1),
+           description="(Sensitivity + Specificity) / 2"),
+    _proportion("Accuracy", lambda c: c.tp + c.tn, lambda c: c.n, "(TP + TN) / N", default=BINOMIAL),
+    Metric("F1", partial(_f_score, 1), default=BOTH, limits=(0, 1), aliases=("f1_score", "f_meas", "dice"),
+           description="2 TP / (2 TP + FP + FN)"),
+    _proportion("Sensitivity", lambda c: c.tp, lambda c: c.positives, "TP / (TP + FN)", default=BOTH,
+                aliases=("recall", "tpr", "sens")),
+    _proportion("Specificity", lambda c: c.tn, lambda c: c.negatives, "TN / (TN + FP)", default=BOTH,
+                aliases=("tnr", "spec")),
+    _proportion("Pos Pred Value", lambda c: c.tp, lambda c: c.called_positive, "TP / (TP + FP)", default=BOTH,
+                aliases=("precision", "ppv")),
+    _proportion("Neg Pred Value", lambda c: c.tn, lambda c: c.called_negative, "TN / (TN + FN)", default=BOTH,
+                aliases=("npv",)),
+    Metric("AUC", lambda r: r.auc, over="ranking", d_formula=lambda r: r.d_auc, default=BOTH, limits=(0, 1),
+           aliases=("roc_auc", "auroc"), averages={"pairs": "{}", "macro": "Macro {}", "micro": "Micro {}"},
+           description="The area under the ROC curve; a tie counts half"),
+    Metric("Lower CI", partial(_auc_limit, -1), over="interval", default=BINOMIAL, better=None, limits=(0, 1),
+           description="The lower end of DeLong's 95% interval for AUC"),
+    Metric("Upper CI", partial(_auc_limit, 1), over="interval", default=BINOMIAL, better=None, limits=(0, 1),
+           description="The upper end of DeLong's 95% interval for AUC"),
+    Metric("Kappa", _kappa, default=BOTH, limits=(-1, 1), description="Cohen's kappa of the two-by-two table"),
+    Metric("MCC", _mcc, tasks=BINOMIAL, default=BINOMIAL, limits=(-1, 1), aliases=("matthews_corrcoef",),
+           description="Matthews' correlation; 0 where undefined"),
+    Metric("MCC", _overall_mcc, over="classes", default=MULTINOMIAL, limits=(-1, 1), aliases=("matthews_corrcoef",),
+           description="Matthews' correlation of the whole table; 0 where undefined"),
+    _proportion("Detection Rate", lambda c: c.tp, lambda c: c.n, "TP / N", default=BOTH),
+    _proportion("Detection Prevalence", lambda c: c.called_positive, lambda c: c.n, "(TP + FP) / N", default=BOTH,
+                better=None),
+    _proportion("Prevalence", lambda c: c.positives, lambda c: c.n, "(TP + FN) / N", default=BOTH, better=None),
+    _proportion("False Neg Rate", lambda c: c.fn, lambda c: c.positives, "FN / (TP + FN)", better="lower",
+                aliases=("fnr",)),
+    _proportion("False Pos Rate", lambda c: c.fp, lambda c: c.negatives, "FP / (TN + FP)", better="lower",
+                aliases=("fpr",)),
+    _proportion("False Discovery Rate", lambda c: c.fp, lambda c: c.called_positive, "FP / (TP + FP)",
+                better="lower", aliases=("fdr",)),
+    _proportion("False Omission Rate", lambda c: c.fn, lambda c: c.called_negative, "FN / (TN + FN)",
+                better="lower", aliases=("for",)),
+    _proportion("Threat Score", lambda c: c.tp, lambda c: c.positives + c.fp, "TP / (TP + FP + FN)",
+                aliases=("jaccard",)),
+
+    _error("RMSE", _rmse, "The root of the mean squared error", default=GAUSSIAN),
+    _error("MAE", lambda r: r.absolute_error / r.n, "The mean absolute error", default=GAUSSIAN),
+    _error("NRMSE(RNG)", lambda r: _rmse(r) / np.diff(r.target_extremes, axis=0)[0], "RMSE / the targets' range"),
+    _error("NRMSE(IQR)", lambda r: _rmse(r) / r.target_iqr, "RMSE / the targets' interquartile range",
+           default=GAUSSIAN),
+    _error("NRMSE(STD)", lambda r: _rmse(r) / r.target_sd, "RMSE / the targets' standard deviation"),
+    _error("NRMSE(AVG)", lambda r: _rmse(r) / r.target_mean, "RMSE / the targets' mean", better="zero",
+           limits=(-inf, inf)),
+    _error("RSE", _rse, "TSE / the TSE of predicting the mean target"),
+    _error("RRSE", lambda r: np.sqrt(_rse(r)), "The root of RSE", default=GAUSSIAN),
+    _error("RAE", lambda r: r.absolute_error / r.target_deviations[0], "TAE / the TAE of predicting the mean target",
+           default=GAUSSIAN),
+    _error("RMSLE", lambda r: np.sqrt(r.log_errors[1] / r.n), "RMSE of log(1 + x); undefined below -1",
+           default=GAUSSIAN),
+    _error("MALE", lambda r: r.log_errors[0] / r.n, "MAE of log(1 + x); undefined below -1"),
+    _error("MAPE", lambda r: r.mean(lambda target, prediction: np.abs((prediction - target) / target)),
+           "The mean absolute error as a fraction of the target"),
+    _error("MSE", lambda r: r.squared_error / r.n, "The mean squared error"),
+    _error("TAE", lambda r: r.absolute_error, "The total absolute error"),
+    _error("TSE", lambda r: r.squared_error, "The total squared error"),
+)
+
+ADDED = (
+    Metric("Overall Kappa", lambda c: _beyond_chance(c) / _unlike_pairs(c.positives, c.called_positive),
+           over="classes", limits=(-1, 1), aliases=("cohen_kappa",), description="Cohen's kappa of the whole table"),
+    Metric("Average Precision", lambda r: r.average_precision, over="ranking", default=BINOMIAL, limits=(0, 1),
+           aliases=("ap",), description="The precision at each positive case's score, averaged"),
+    Metric("Brier", lambda p: p.mean(_squared_distance), over="probabilities", default=BINOMIAL, better="lower",
+           limits=(0, 2), aliases=("brier_score",),
+           description="The mean squared error of the probability, summed over classes if multinomial"),
+    Metric("PR AUC", lambda r: r.pr_auc, over="ranking", tasks=BINOMIAL, limits=(0, 1),
+           description="The trapezoid area under the precision-recall curve, from (0, 1)"),
+    Metric("Log Loss", lambda p: p.mean(cross_entropy), over="probabilities", better="lower", limits=(0, inf),
+           aliases=("cross_entropy",), description="The mean of -ln(probability of the true class), capped at 36.04"),
+    Metric("ECE", _calibration_error, over="probabilities", tasks=BINOMIAL, better="lower", limits=(0, 1),
+           description="The expected calibration error over ten bins of equal width"),
+    Metric("F2", partial(_f_score, 2), limits=(0, 1), description="5 TP / (5 TP + FP + 4 FN)"),
+    Metric("G-Mean", lambda c: np.sqrt(_sensitivity(c) * _specificity(c)), limits=(0, 1),
+           description="The root of Sensitivity times Specificity"),
+    Metric("Youden J", lambda c: _sensitivity(c) + _specificity(c) - 1, limits=(-1, 1),
+           aliases=("youden", "j_index", "informedness"), description="Sensitivity + Specificity - 1"),
+    Metric("LR+", lambda c: _sensitivity(c) / (c.fp / c.negatives), tasks=BINOMIAL, limits=(0, inf),
+           description="Sensitivity / (1 - Specificity)"),
+    Metric("LR-", lambda c: c.fn / c.positives / _specificity(c), tasks=BINOMIAL, better="lower", limits=(0, inf),
+           description="(1 - Sensitivity) / Specificity"),
+    _cell("TP", "higher", "Positive cases called positive"),
+    _cell("FP", "lower", "Negative cases called positive"),
+    _cell("TN", "higher", "Negative cases called negative"),
+    _cell("FN", "lower", "Positive cases called negative"),
+
+    _error("R2", lambda r: 1 - _rse(r), "1 - RSE", default=GAUSSIAN, better="higher", limits=(-inf, 1),
+           aliases=("r_squared", "r2_score")),
+    _error("Median AE", lambda r: r.median_error, "The median absolute error"),
+    _error("Max Error", lambda r: r.max_error, "The largest absolute error"),
+    _error("Bias", lambda r: r.mean(lambda target, prediction: prediction - target),
+           "The mean of prediction minus target", better="zero", limits=(-inf, inf)),
+)
+# fmt: on
+
+CATALOGUE = FROM_CVMS + ADDED
+# Those whose d_ forms are on once there is a difficulty column.
+D_DEFAULTS = (
+    "Overall Accuracy",
+    "Accuracy",
+    "Sensitivity",
+    "Specificity",
+    "Pos Pred Value",
+    "Neg Pred Value",
+    "AUC",
+)

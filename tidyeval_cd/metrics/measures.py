@@ -1,0 +1,129 @@
+"""The result columns that follow from a declaration: its averages over classes, and its d_ forms."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.arrays.threads import in_threads
+from tidyeval_cd.cases import Form, Task
+from tidyeval_cd.errors import InputError
+from tidyeval_cd.metrics.declaration import Average, Metric, Over
+from tidyeval_cd.tallies import Tallies
+from tidyeval_cd.tallies.counts import Counts
+
+_AVERAGES: dict[Over, Mapping[Average, str]] = {
+    "counts": {"macro": "{}", "weighted": "Weighted {}", "micro": "Micro {}"},
+    "ranking": {"macro": "{}"},
+}
+_SERVED_BY: dict[Form, tuple[Over, ...]] = {
+    "probabilities": ("counts", "classes", "ranking", "interval", "probabilities"),
+    "votes": ("counts", "classes", "ranking", "interval"),
+    "scores": ("ranking", "interval"),
+    "classes": ("counts", "classes"),
+    "values": ("residuals",),
+}
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One column of a result: a metric, perhaps averaged over classes, perhaps weighted by difficulty."""
+
+    metric: Metric
+    average: Average | None = None
+    by_difficulty: bool = False
+    pattern: str = "{}"
+
+    @property
+    def name(self) -> str:
+        return self.named(self.metric.name)
+
+    def named(self, base: str) -> str:
+        return "d_" * self.by_difficulty + self.pattern.format(base)
+
+    def is_served_by(self, form: Form) -> bool:
+        return self.metric.over in _SERVED_BY[form]
+
+    def compute(self, tallies: Tallies) -> Array:
+        """One value for each group and weighting; NaN where undefined."""
+        with np.errstate(all="ignore"):
+            if self.average is None:
+                return self._apply(self._tally(tallies), (tallies.grouping.size,))
+            if self.average == "micro":
+                return self._apply(self._pooled(tallies), (tallies.grouping.size,))
+            share = {
+                "macro": lambda: tallies.is_present,
+                "weighted": lambda: tallies.support,
+                "pairs": lambda: tallies.support > 0,
+            }[self.average]()
+            return np.where(share > 0, self.per_class(tallies) * share, 0).sum(axis=1) / share.sum(axis=1)
+
+    def per_class(self, tallies: Tallies) -> Array:
+        """The values behind an average, with a column for each class."""
+        if self.metric.over == "counts":
+            return self.of_counts(tallies.class_counts(self.by_difficulty))
+        # Hand and Till's mean over pairs of classes is one-vs-rest with the rest balanced.
+        shape = (tallies.grouping.size,)
+        return tallies.per_class(lambda ranking: self._apply(ranking, shape), balanced=self.average == "pairs")
+
+    def of_counts(self, counts: Counts) -> Array:
+        """A count metric of any tables, such as those along a curve."""
+        with np.errstate(all="ignore"):
+            return self._apply(counts, counts.tp.shape)
+
+    def _apply(self, tally: Any, shape: tuple[int, ...]) -> Array:
+        formula = (self.by_difficulty and self.metric.d_formula) or self.metric.formula
+        values = np.asarray(formula(tally), float)
+        if values.shape != shape:
+            raise InputError(
+                f"The formula of {self.metric.name!r} must give one value for each group, an array of shape "
+                f"{shape}, but gave shape {values.shape}. Use arithmetic on the tally's arrays, without summing them."
+            )
+        return values
+
+    def _tally(self, tallies: Tallies) -> Any:
+        match self.metric.over:
+            case "counts":
+                return tallies.counts(self.by_difficulty)
+            case "classes":
+                return tallies.class_counts(self.by_difficulty)
+            case "ranking":
+                return tallies.ranking()
+            case "probabilities":
+                return tallies.probabilities
+            case "residuals":
+                return tallies.residuals
+        return tallies
+
+    def _pooled(self, tallies: Tallies) -> Any:
+        if self.metric.over == "ranking":
+            return tallies.pooled_ranking
+        return tallies.class_counts(self.by_difficulty).map(lambda cells: (cells * tallies.is_present).sum(axis=1))
+
+
+def measures_of(metric: Metric, task: Task) -> list[Measure]:
+    """Every column that a metric can give for a task: the plain ones, then those weighted by difficulty."""
+    if task not in metric.tasks:
+        return []
+    averages = task == "multinomial" and (metric.averages or _AVERAGES.get(metric.over))
+    forms: list[tuple[Average | None, str]] = list(averages.items()) if averages else [(None, "{}")]
+    has_d_form = metric.over in ("counts", "classes") or metric.d_formula is not None
+    return [
+        Measure(metric, average, by_difficulty, pattern)
+        for by_difficulty in ([False, True] if has_d_form else [False])
+        for average, pattern in forms
+        if not (by_difficulty and average == "pairs")
+    ]
+
+
+def compute_measures(measures: Sequence[Measure], tallies: Tallies) -> dict[str, Array]:
+    """Each measure's values by name. On large data, the tallies they need are made side by side."""
+    size = max(len(tallies.cases), tallies.grouping.weights.size)
+    # The slow tallies come first, since threads start in this order.
+    ordered = sorted(measures, key=lambda measure: measure.metric.over in ("counts", "classes"))
+    values = dict(
+        zip(ordered, in_threads(lambda each: each.compute(tallies), ordered, size, waiting=True), strict=True)
+    )
+    return {measure.name: values[measure] for measure in measures}

@@ -1,0 +1,38 @@
+"""The one warning a call gives about values that are undefined."""
+
+import sys
+import warnings
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.errors import UndefinedMetricWarning
+
+_SHOWN_GROUPS = 3
+
+
+def warn_undefined(values: Mapping[str, Array], describe_group: Callable[[int], str], reason: str = "") -> None:
+    """Name the metrics that are NaN, and the groups in which they are."""
+    by_groups: dict[bytes, list[str]] = {}
+    for name, column in values.items():
+        undefined = np.isnan(column)
+        if undefined.any():
+            by_groups.setdefault(np.flatnonzero(undefined).tobytes(), []).append(name)
+    if not by_groups:
+        return
+    parts = []
+    for packed, names in by_groups.items():
+        groups = np.frombuffer(packed, np.intp)
+        shown = "; ".join(filter(None, map(describe_group, groups[:_SHOWN_GROUPS].tolist())))
+        more = f" and {groups.size - _SHOWN_GROUPS:,} more groups" if groups.size > _SHOWN_GROUPS else ""
+        parts.append(", ".join(names) + (f" (for {shown}{more})" if shown else ""))
+    message = f"Undefined, and so missing: {'; '.join(parts)}. {reason}".rstrip()
+    warnings.warn(message, UndefinedMetricWarning, stacklevel=_callers_level())
+
+
+def _callers_level() -> int:
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("tidyeval_cd."):
+        frame, level = frame.f_back, level + 1
+    return level

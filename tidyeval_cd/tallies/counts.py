@@ -1,0 +1,95 @@
+"""Confusion counts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tidyeval_cd.arrays.compiled import Array, kernel
+from tidyeval_cd.arrays.grouping import Grouping
+from tidyeval_cd.cases import Cases
+from tidyeval_cd.limits import check_cells
+
+_NONE = np.zeros(0)
+
+
+@dataclass(frozen=True)
+class Counts:
+    """True and false positives and negatives, as float arrays of one shape."""
+
+    tp: Array
+    fp: Array
+    fn: Array
+    tn: Array
+
+    @property
+    def n(self) -> Array:
+        return self.tp + self.fp + self.fn + self.tn
+
+    @property
+    def positives(self) -> Array:
+        return self.tp + self.fn
+
+    @property
+    def negatives(self) -> Array:
+        return self.tn + self.fp
+
+    @property
+    def called_positive(self) -> Array:
+        return self.tp + self.fp
+
+    @property
+    def called_negative(self) -> Array:
+        return self.tn + self.fn
+
+    def map(self, function: Any) -> "Counts":
+        return Counts(function(self.tp), function(self.fp), function(self.fn), function(self.tn))
+
+
+def count_classes(cases: Cases, grouping: Grouping, *, by_difficulty: bool) -> Counts:
+    """Each class against the rest: arrays with a row per result and a column per class."""
+    n_classes = len(cases.classes)
+    check_cells(grouping.size * n_classes, "Counting every class in every group", "Use fewer groups at a time.")
+    right, wrong = (cases.if_right, cases.if_wrong) if by_difficulty else (_NONE, _NONE)
+    assert cases.predicted is not None and right is not None and wrong is not None
+    cells = np.zeros((grouping.weights.shape[0], grouping.n_groups, n_classes, 4))
+    _count(cases.target, cases.predicted, grouping.group, grouping.weights, right, wrong, cells)
+    fn, tp, fp, involved = np.moveaxis(cells.reshape(-1, n_classes, 4), -1, 0)
+    if n_classes == 2:
+        return Counts(tp, fp, fn, tp[:, ::-1])
+    # A mistake between two other classes is a true negative for this one.
+    involved = involved if by_difficulty else fn + fp
+    mistakes = involved.sum(axis=1, keepdims=True) / 2
+    elsewhere = np.where(mistakes - involved > 1e-12 * mistakes, mistakes - involved, 0)
+    return Counts(tp, fp, fn, tp.sum(axis=1, keepdims=True) - tp + elsewhere)
+
+
+def count_pairs(cases: Cases) -> Array:
+    """The full confusion matrices, indexed by group, target and predicted class."""
+    n_classes = len(cases.classes)
+    n_cells = cases.n_groups * n_classes**2
+    check_cells(n_cells, "The Confusion Matrix", "Leave it out with `nested`, or use fewer groups.")
+    assert cases.predicted is not None
+    cell = (cases.group_codes() * n_classes + cases.target) * n_classes + cases.predicted
+    return Grouping.of(len(cases), cell, n_cells, cases.weight).n.reshape(-1, n_classes, n_classes)
+
+
+@kernel
+def _count(
+    target: Array, predicted: Array, group: Array, weights: Array, right: Array, wrong: Array, out: Array
+) -> None:
+    # Arithmetic in place of branches: whether a case is right cannot be predicted.
+    for r in range(weights.shape[0]):
+        for i in range(target.size):
+            g = np.uint32(group[i] if group.size else 0)
+            true, called = np.uint16(target[i]), np.uint16(predicted[i])
+            hit = np.uint8(true == called)
+            weight = weights[r, i] if weights.size else 1.0
+            missed = weight - weight * hit
+            if right.size:
+                out[r, g, true, 3] += missed * right[i]
+                out[r, g, called, 3] += missed * right[i]
+                missed *= wrong[i]
+                weight = weight * hit * right[i] + missed
+            out[r, g, true, hit] += weight
+            out[r, g, called, 2] += missed
