@@ -10,6 +10,7 @@ _PUBLIC = {
     "Metric": "metrics.declaration",
     "TidyEvalError": "errors",
     "UndefinedMetricWarning": "errors",
+    "case_difficulty": "difficulty.estimate",
     "confusion_matrix": "evaluation.shortcuts",
     "evaluate": "evaluation.evaluate",
     "evaluate_residuals": "evaluation.shortcuts",

@@ -1,0 +1,157 @@
+"""Divide networks into blocks that train together, within the memory budget."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tidyeval_cd.difficulty.holdout import UNSEEN, Holdouts
+from tidyeval_cd.difficulty.runtime import single_threaded
+from tidyeval_cd.difficulty.setting import Setting
+from tidyeval_cd.difficulty.trainer import Fit, train
+from tidyeval_cd.difficulty.workers import Advance, Result, Task, Workers
+from tidyeval_cd.errors import InputError, LimitError
+
+# Values that one step touches. On a CPU they should stay in cache; a GPU is bound by the budget alone.
+_STEP_VALUES = {"cpu": 450_000, "cuda": 200_000_000}
+_FIXED_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Planner:
+    """Sizes blocks for one method. Sizes never depend on the number of workers, so neither do results."""
+
+    holdouts: Holdouts
+    workers: Workers
+    validation: float
+    seen_share: float = 1.0
+
+    @property
+    def training_rows(self) -> float:
+        """About how many rows one network trains on."""
+        kept = 1 - 1 / self.holdouts.folds
+        return len(self.holdouts.cases) * kept * self.seen_share * (1 - self.validation)
+
+    def step_values(self, setting: Setting) -> int:
+        """Count the activations, weights and moments of one network in one step."""
+        cases = self.holdouts.cases
+        rows = math.ceil(len(cases) / math.ceil(self.training_rows / setting.batch_size))
+        sizes = [cases.features.shape[1], *setting.hidden, cases.classes]
+        return 2 * rows * sum(sizes[1:]) + 2 * sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(sizes))
+
+    def memory(self, setting: Setting, count: int) -> int:
+        """Estimate the bytes that a block needs at its peak."""
+        cases = self.holdouts.cases
+        shared = _FIXED_BYTES + cases.features.nbytes + len(cases) * (80 + 32 * cases.classes)
+        return shared + count * (10 * len(cases) + 32 * self.step_values(setting))
+
+    def capacity(self, setting: Setting) -> int:
+        """Give the most networks that a block should hold."""
+        shared, one = self.memory(setting, 0), self.memory(setting, 1)
+        if one > self.workers.memory:
+            raise LimitError(
+                f"One network needs about {math.ceil(one / 2**20):,} MB for this data, and memory_mb is "
+                f"{self.workers.memory >> 20:,}. Raise memory_mb, or use fewer rows or features."
+            )
+        quickest = max(8, _STEP_VALUES[self.workers.device[:4]] // self.step_values(setting))
+        return min(quickest, (self.workers.memory - shared) // (one - shared))
+
+    def divide(self, setting: Setting, count: int) -> list[NDArray[np.intp]]:
+        """Divide the positions of `count` networks evenly into blocks."""
+        return np.array_split(np.arange(count), math.ceil(count / self.capacity(setting)))
+
+    def task(self, run: Callable[[Advance], Result], settings: Sequence[Setting], count: int) -> Task[Result]:
+        """Describe work that trains `count` networks with each of the settings in turn."""
+        cost = sum(count * self.step_values(one) * one.epochs / one.batch_size for one in settings)
+        return Task(run, cost, max(self.memory(one, count) for one in settings))
+
+    def tasks(
+        self,
+        summarise: Callable[["Trained"], Result],
+        setting: Setting,
+        sets: NDArray[np.integer],
+        random: np.random.Generator,
+        *,
+        widths: NDArray[np.integer] | None = None,
+        splits: NDArray[np.integer] | None = None,
+    ) -> list[Task[Result]]:
+        """Plan one network for each entry of `sets`, which numbers the units it must not see.
+
+        `splits` seeds each network's choice of validation rows.
+        """
+        splits = draw_seeds(random, len(sets)) if splits is None else splits
+        tasks = []
+        for part in self.divide(setting, len(sets)):
+            own_widths = None if widths is None else widths[part]
+            block = Block(setting, sets[part], splits[part], own_widths, draw_seed(random))
+            tasks.append(self.task(partial(self._fit, block, summarise), [setting], len(part)))
+        return tasks
+
+    def _fit(self, block: "Block", summarise: Callable[["Trained"], Result], advance: Advance) -> Result:
+        cases = self.holdouts.cases
+        held_out = {number: self.holdouts.units(number) for number in np.unique(block.sets)}
+        roles = np.empty((len(cases), len(block.sets)), np.int8)
+        for position, (number, split) in enumerate(zip(block.sets, block.splits, strict=True)):
+            roles[:, position] = cases.roles(~held_out[number], self.validation, np.random.default_rng(split))
+        with single_threaded():
+            fit = self.train(block.setting, cases.labels, cases.classes, roles, block.seed, advance, block.widths)
+            return summarise(Trained(self, block, fit, roles))
+
+    def train(
+        self,
+        setting: Setting,
+        labels: NDArray[np.integer],
+        classes: int,
+        roles: NDArray[np.int8],
+        seed: int,
+        advance: Advance,
+        widths: NDArray[np.integer] | None = None,
+    ) -> Fit:
+        cases = self.holdouts.cases
+        options: dict[str, Any] = {"row_weights": cases.weights, "device": self.workers.device}
+        fit = train(
+            cases.features, labels, classes, setting, roles=roles, widths=widths, seed=seed, advance=advance, **options
+        )
+        if not all(np.isfinite(weight).all() for weight in fit.networks.weights):
+            raise InputError("Training overflowed. Leave scale=True, or lower learning_rate.")
+        return fit
+
+
+@dataclass(frozen=True)
+class Block:
+    """Networks that train together: each one's held-out set, validation seed and layer widths."""
+
+    setting: Setting
+    sets: NDArray[np.integer]
+    splits: NDArray[np.integer]
+    widths: NDArray[np.integer] | None
+    seed: int
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A block after training."""
+
+    planner: Planner
+    block: Block
+    fit: Fit
+    roles: NDArray[np.int8]
+
+    def predictions(self) -> Iterator[tuple[slice, NDArray[np.float32], NDArray[np.bool_]]]:
+        """Give runs of rows, their probabilities (networks, classes, rows), and which were unseen (networks, rows)."""
+        features, device = self.planner.holdouts.cases.features, self.planner.workers.device
+        for rows, probabilities in self.fit.networks.predict_in_chunks(features, device):
+            yield rows, probabilities, (self.roles[rows] == UNSEEN).T
+
+
+def draw_seeds(random: np.random.Generator, count: int) -> NDArray[np.int64]:
+    return random.integers(1 << 62, size=count)
+
+
+def draw_seed(random: np.random.Generator) -> int:
+    return int(draw_seeds(random, 1)[0])

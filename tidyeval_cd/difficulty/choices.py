@@ -1,0 +1,140 @@
+"""The options of `case_difficulty`: checked, and filled in for each method."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from tidyeval_cd.difficulty.setting import Setting
+from tidyeval_cd.errors import InputError, InputTypeError, listing
+from tidyeval_cd.options import check_choice, check_integer, check_number
+
+NETWORK_METHODS = ("cdmc", "cddm", "cdpu")
+METHODS = (*NETWORK_METHODS, "kdn", "instance_hardness")
+MAX_WIDTH = 100_000
+
+# Where the schedule is left to us, these keep small data from being undertrained and large data cheap.
+_MOST_STEPS_PER_EPOCH = 40
+_LARGEST_BATCH = 512
+_FEWEST_STEPS, _MOST_STEPS, _FEWEST_EPOCHS = 400, 2500, 5
+
+_TRAINING = {"learning_rate": 0.01, "batch_size": 64, "epochs": 50, "patience": 7, "validation": 0.3}
+_SEARCHABLE = {**_TRAINING, "hidden": (20, 20), "activation": "relu"}
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "cdmc": {
+        **_TRAINING,
+        "batch_size": 32,
+        "patience": 15,
+        "validation": 0.125,
+        "repeats": 20,
+        "agreement": 0.85,
+        "widths": "ladder",
+        "max_width": None,
+    },
+    "cddm": {**_SEARCHABLE, "repeats": 20, "trials": (4, 4)},
+    "cdpu": {**_SEARCHABLE, "repeats": 100, "trials": (1, 1)},
+    "kdn": {"k": 5},
+    "instance_hardness": {"repeats": 2, "classifiers": None},
+}
+_PAPER_TRAINING = {"epochs": 100, "patience": 30, "validation": 0.3}
+_PAPER: dict[str, dict[str, Any]] = {
+    "cdmc": {**_PAPER_TRAINING, "learning_rate": 0.001, "agreement": 0.9, "widths": "all"},
+    "cddm": {**_PAPER_TRAINING, "epochs": 500, "patience": 50, "repeats": 1, "trials": (5, 10)},
+    "cdpu": {**_PAPER_TRAINING, "trials": (100, 100)},
+}
+
+
+def _check_hidden(argument: str, value: object) -> tuple[int, ...]:
+    widths = list(value) if isinstance(value, list | tuple) else [value]
+    check_integer(f"The number of layers in {argument}", len(widths), 1, 100)
+    return tuple(check_integer(argument, width, 1, MAX_WIDTH) for width in widths)
+
+
+def _check_trials(argument: str, value: object) -> tuple[int, ...]:
+    pair = value if isinstance(value, list | tuple) and len(value) == 2 else (value, value)
+    return tuple(check_integer(argument, trials, 1, 1512) for trials in pair)
+
+
+def _check_classifiers(argument: str, value: object) -> list[Any]:
+    pool = list(value) if isinstance(value, list | tuple) else [value]
+    if not pool or not all(hasattr(one, "predict_proba") and not isinstance(one, type) for one in pool):
+        raise InputTypeError(
+            f"{argument} must be scikit-learn classifiers that have predict_proba, such as "
+            f"[LogisticRegression()], but is {value!r}."
+        )
+    return pool
+
+
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    "repeats": partial(check_integer, low=1, high=10_000),
+    "trials": _check_trials,
+    "hidden": _check_hidden,
+    "activation": partial(check_choice, choices=("relu", "tanh")),
+    "learning_rate": partial(check_number, low=0, high=1, inclusive=False),
+    "batch_size": partial(check_integer, low=1),
+    "epochs": partial(check_integer, low=1, high=100_000),
+    "patience": partial(check_integer, low=1),
+    "validation": partial(check_number, low=0, high=0.5),
+    "agreement": partial(check_number, low=0.5, high=1),
+    "widths": partial(check_choice, choices=("ladder", "all")),
+    "max_width": partial(check_integer, low=2, high=MAX_WIDTH),
+    "k": partial(check_integer, low=1, high=1000),
+    "classifiers": _check_classifiers,
+}
+
+
+@dataclass(frozen=True)
+class Choices:
+    """One method's options. Those in `fixed` are neither searched nor fitted to the size of the data."""
+
+    values: Mapping[str, Any]
+    fixed: frozenset[str]
+
+    def __getitem__(self, name: str) -> Any:
+        return self.values[name]
+
+    def varied(self, **values: Any) -> "Choices":
+        """Take other values for the options that are not fixed."""
+        free = {name: value for name, value in values.items() if name not in self.fixed}
+        return replace(self, values={**self.values, **free})
+
+    def setting(self, training_rows: float) -> Setting:
+        """Give the setting for networks that train on about this many rows."""
+        batch_size, epochs, patience = self["batch_size"], self["epochs"], self["patience"]
+        if not self.fixed & {"batch_size", "schedule"}:
+            batch_size = max(batch_size, min(math.ceil(training_rows / _MOST_STEPS_PER_EPOCH), _LARGEST_BATCH))
+        if not self.fixed & {"epochs", "schedule"}:
+            steps = math.ceil(training_rows / batch_size)
+            epochs = max(min(epochs, _MOST_STEPS // steps), math.ceil(_FEWEST_STEPS / steps), _FEWEST_EPOCHS)
+            if "patience" not in self.fixed:
+                patience = max(2, round(patience * epochs / self["epochs"]))
+        hidden, activation = self.values.get("hidden", (1,)), self.values.get("activation", "relu")
+        return Setting(hidden, activation, self["learning_rate"], batch_size, epochs, patience)
+
+
+def check_methods(method: object) -> list[str]:
+    names = list(method) if isinstance(method, list | tuple) else [method]
+    if not names:
+        raise InputError(f"method is empty. Name at least one of {listing(METHODS)}.")
+    return list(dict.fromkeys(check_choice("method", name, METHODS) for name in names))
+
+
+def resolve_choices(methods: Sequence[str], preset: object, **options: object) -> dict[str, Choices]:
+    """Check the options that were given, and complete them for each method."""
+    is_paper = check_choice("preset", preset, ("fast", "paper")) == "paper"
+    given = {name: _CHECKS[name](name, value) for name, value in options.items() if value is not None}
+    for name in given:
+        users = [method for method in METHODS if name in _DEFAULTS[method]]
+        if not set(users) & set(methods):
+            raise InputError(f"{name} has no effect on {listing(methods)}. It is an option of {listing(users)}.")
+    if "cdpu" in methods and given.get("repeats") == 1:
+        raise InputError("CDpu measures the spread between networks, so repeats must be at least 2.")
+
+    resolved = {}
+    for method in methods:
+        values = {**_DEFAULTS[method], **(_PAPER.get(method, {}) if is_paper else {}), **given}
+        if max(values.get("trials", [1])) > 1 and values.get("validation") == 0 and method in ("cddm", "cdpu"):
+            raise InputError("A search needs validation rows. Raise validation above 0, or pass trials=1.")
+        resolved[method] = Choices(values, frozenset([*given, *["schedule"] * is_paper]))
+    return resolved

@@ -1,0 +1,103 @@
+"""kDN: the share of a case's nearest neighbours that have another label."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.neighbors import NearestNeighbors
+
+from tidyeval_cd.difficulty.choices import Choices
+from tidyeval_cd.difficulty.holdout import Cases, Holdouts
+from tidyeval_cd.difficulty.workers import Advance, Task, Workers
+from tidyeval_cd.errors import InputError, LimitError
+
+# With more inputs than this, trees do not help and every pair of points is compared.
+_MOST_INPUTS_FOR_TREE = 10
+MAX_POINTS_WITHOUT_TREE = 200_000
+_ROWS_PER_TASK = 2048
+_PAIRS_AT_ONCE = 1 << 19
+# Features are single precision, so distances this close are a tie.
+_TIE = 1e-5
+
+
+def kdn(holdouts: Holdouts, choices: Choices, workers: Workers, random: np.random.Generator) -> NDArray[np.float64]:
+    cases, k = holdouts.cases, choices["k"]
+    others = len(cases) - np.bincount(cases.units).max()
+    if others < k:
+        raise InputError(
+            f"kdn needs k={k} neighbours for each case, but some case has only {others} rows besides its own. "
+            "Lower k, or add data."
+        )
+    points = _Points(cases)
+    parts = np.array_split(np.arange(len(cases)), -(-len(cases) // _ROWS_PER_TASK))
+    found: list[NDArray[np.float64]] = []
+    tasks = [Task(partial(points.disagreement, rows, k), memory=200 * _PAIRS_AT_ONCE) for rows in parts]
+    workers.each("kdn", tasks, lambda _, shares: found.append(shares))
+    return np.concatenate(found)
+
+
+class _Points:
+    """The distinct points of the data and the rows on each, so that duplicates cost nothing."""
+
+    def __init__(self, cases: Cases) -> None:
+        self.cases = cases
+        points, self.of_row = np.unique(cases.features, axis=0, return_inverse=True)
+        self.points = points.astype(np.float64)
+        use_tree = points.shape[1] <= _MOST_INPUTS_FOR_TREE
+        if not use_tree and len(points) > MAX_POINTS_WITHOUT_TREE:
+            raise LimitError(
+                f"With more than {_MOST_INPUTS_FOR_TREE} inputs kdn compares every pair of rows, and its limit is "
+                f"{MAX_POINTS_WITHOUT_TREE:,} distinct rows; the data has {len(points):,}. Use another method."
+            )
+        self.index = NearestNeighbors(algorithm="kd_tree" if use_tree else "brute", n_jobs=1).fit(self.points)
+        self.weights = np.ones(len(cases)) if cases.weights is None else cases.weights
+        _, unit_and_label = np.unique(cases.units * cases.classes + cases.labels, return_inverse=True)
+        everyone = np.zeros(len(cases), np.intp)
+        self.all, self.own, self.alike, self.own_alike = (
+            _Tally(group, self.of_row, self.weights) for group in (everyone, cases.units, cases.labels, unit_and_label)
+        )
+
+    def disagreement(self, rows: NDArray[np.intp], k: int, advance: Advance) -> NDArray[np.float64]:
+        shares = np.full(len(rows), np.nan)
+        reach = 2 * k + 2
+        # Look further for the rows whose neighbours were their own participant's, or ended in a tie.
+        while (open_ := np.flatnonzero(np.isnan(shares))).size:
+            reach = min(reach, len(self.points))
+            for part in np.array_split(open_, min(len(open_), -(-len(open_) * reach // _PAIRS_AT_ONCE))):
+                shares[part] = self._within(rows[part], k, reach)
+                advance(0)
+            reach *= 4
+        return shares
+
+    def _within(self, rows: NDArray[np.intp], k: int, reach: int) -> NDArray[np.float64]:
+        """Give each row's share, or NaN where the nearest `reach` points do not settle it."""
+        distances, near = self.index.kneighbors(self.points[self.of_row[rows]], reach)
+        count, weight = self.all.at(rows, near) - self.own.at(rows, near)
+        alike = (self.alike.at(rows, near) - self.own_alike.at(rows, near))[0]
+
+        enough = count.cumsum(axis=1) >= k
+        edge = distances[np.arange(len(rows)), enough.argmax(axis=1)][:, None]
+        tied = np.abs(distances - edge) <= _TIE * edge
+        inside = (distances < edge) & ~tied
+        # Rows at the distance of the k-th share the places that are left, so row order does not matter.
+        places = (k - (count * inside).sum(axis=1)) / np.maximum((count * tied).sum(axis=1), 1)
+        part = inside + tied * places[:, None]
+        agreeing, total = (alike * part).sum(axis=1) * self.weights[rows], (weight * part).sum(axis=1)
+        settled = enough[:, -1] & (~tied[:, -1] | (reach == len(self.points)))
+        # Rounded so that equal shares compare equal.
+        return (1 - agreeing / np.where(settled, total, np.nan)).round(12) + 0.0
+
+
+class _Tally:
+    """The number and weight of the rows of each group on each point."""
+
+    def __init__(self, groups: NDArray[np.intp], points: NDArray[np.intp], weights: NDArray[np.float64]) -> None:
+        self.offsets = groups.astype(np.int64) * len(points)
+        self.keys, codes = np.unique(self.offsets + points, return_inverse=True)
+        self.sums = np.stack([np.bincount(codes), np.bincount(codes, weights)])
+
+    def at(self, rows: NDArray[np.intp], points: NDArray[np.intp]) -> NDArray[np.float64]:
+        """Look up, for the group of each row, each of its points."""
+        keys = self.offsets[rows, None] + points
+        found = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
+        return self.sums[:, found] * (self.keys[found] == keys)
