@@ -23,6 +23,8 @@ class Nested:
 
     n_cells: int
     build: Callable[[], tuple["Table", Array]]
+    # How many cases `build` goes over, as a measure of its cost.
+    n_cases: int = 0
 
 
 # In a float array, NaN is a missing value.

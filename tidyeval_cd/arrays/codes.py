@@ -6,14 +6,26 @@ import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array, kernel
 from tidyeval_cd.arrays.sorting import ONE_GROUP, group_bounds, sort_rows
+from tidyeval_cd.arrays.threads import in_slices, once
 
 
 @dataclass(frozen=True)
 class Codes:
     """Each row's level, numbered from 0 in sorted order, and one row at which each level occurs."""
 
-    codes: Array
     examples: Array
+    # Row i has the level `_table[_values[i] - _low]`. Classes are recoded at once, so it is looked up late.
+    _table: Array
+    _values: Array
+    _low: int
+
+    @once
+    def codes(self) -> Array:
+        return lookup(self._table, self._values, self._low)
+
+    def recoded(self, new_codes: Array) -> Array:
+        """`new_codes[self.codes]`."""
+        return lookup(new_codes[self._table], self._values, self._low)
 
     @property
     def n_levels(self) -> int:
@@ -30,9 +42,12 @@ def encode(values: Array, low: int, high: int) -> Codes:
     if not is_compact(low, high, values.size):
         return _encode_by_sorting(values - low, high - low)
     examples = np.full(high - low + 1, -1, np.int32)
-    _find_examples(values, low, examples)
+    # The first rows nearly always show every class or model, and then the rest need no look.
+    _find_examples(values[:4096], low, examples)
+    if examples.min() < 0:
+        _find_examples(values, low, examples)
     used = examples >= 0
-    return Codes(lookup(np.cumsum(used, dtype=np.int32) - np.int32(1), values, low), examples[used])
+    return Codes(examples[used], np.cumsum(used, dtype=np.int32) - np.int32(1), values, low)
 
 
 def combine(outer: Array, n_outer: int, inner: Array, n_inner: int) -> Codes:
@@ -47,10 +62,10 @@ def combine(outer: Array, n_outer: int, inner: Array, n_inner: int) -> Codes:
 
 def lookup(table: Array, index: Array, low: int = 0) -> Array:
     """`table[index - low]`, without numpy's widening of the index to 64 bits."""
-    if index.size < 2048:
+    if index.size < 30_000:  # Not worth compiling for.
         return table[index.astype(np.int64) - low]
     found = np.empty(index.size, table.dtype)
-    _lookup(table, index, low, found)
+    in_slices(lambda rows: _lookup(table, index[rows], low, found[rows]), index.size)
     return found
 
 
@@ -63,7 +78,8 @@ def _encode_by_sorting(values: Array, high: int) -> Codes:
     rows = ordered.rows()
     codes = np.empty(values.size, np.int32)
     codes[rows] = np.cumsum(starts, dtype=np.int32) - 1
-    return Codes(codes, rows[starts].astype(np.int32))
+    examples = rows[starts].astype(np.int32)
+    return Codes(examples, np.arange(examples.size, dtype=np.int32), codes, 0)
 
 
 @kernel

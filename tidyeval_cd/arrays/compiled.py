@@ -55,7 +55,8 @@ class _Kernel:
                 with np.errstate(all="ignore"):
                     return self._function(*args)
         if self._compiled is None:
-            self._compiled = _compile(self._function)
+            with _lock:
+                self._compiled = self._compiled or _compile(self._function)
         return self._compiled(*[_frozen(a) if is_input else a for a, is_input in zip(args, self._inputs, strict=True)])
 
 
@@ -71,9 +72,8 @@ def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
     import numba
     from numba.extending import register_jitable
 
-    with _lock:
-        while _unregistered_helpers:
-            register_jitable(_unregistered_helpers.pop())
+    while _unregistered_helpers:
+        register_jitable(_unregistered_helpers.pop())
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return numba.njit(cache=True, **options)(function)

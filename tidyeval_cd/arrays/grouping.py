@@ -66,7 +66,10 @@ class Grouping:
             if sums is None:
                 sums = np.zeros((len(block), self.weights.shape[0], self.n_groups))
             for values, total in zip(block, sums, strict=True):
-                _add(np.asarray(values, float), start, self.group, self.weights, total)
+                if self.group.size or self.weights.size:
+                    _add(np.asarray(values, float), start, self.group, self.weights, total)
+                else:
+                    total[:, 0] += np.sum(values, dtype=float)
         assert sums is not None
         return sums.reshape(len(sums), -1)
 
@@ -102,18 +105,19 @@ class Grouping:
 
 @kernel
 def _add(values: Array, start: int, group: Array, weights: Array, out: Array) -> None:
+    groups = group[start : start + values.size]
     for r in range(weights.shape[0]):
-        total = 0.0
+        own, sums, total = weights[r, start : start + values.size], out[r], 0.0
         for i in range(values.size):
             value = values[i]
-            if weights.size:
-                weight = weights[r, np.uint64(start + i)]
-                value = weight * value if weight != 0 else 0.0
-            if group.size:
-                out[r, np.uint32(group[np.uint64(start + i)])] += value
+            if own.size:
+                # An infinite term that weighs nothing adds nothing.
+                value = own[i] * value if own[i] != 0 else 0.0
+            if groups.size:
+                sums[np.uint32(groups[i])] += value
             else:
                 total += value
-        out[r, 0] += total
+        sums[0] += total
 
 
 @kernel

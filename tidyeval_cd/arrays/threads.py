@@ -37,6 +37,12 @@ def in_threads(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def in_slices(function: Callable[[slice], Result], size: int) -> list[Result]:
+    """Map over a few slices that together cover `size` rows, in threads if there are enough rows."""
+    step = -(-size // thread_count()) if size > 4 * _WORTH_THREADS else max(size, 1)
+    return in_threads(function, (slice(start, start + step) for start in range(0, max(size, 1), step)), size)
+
+
 class Memo:
     """Values that are each computed once, however many threads ask."""
 
@@ -50,6 +56,9 @@ class Memo:
                 if key not in self._values:
                     self._values[key] = compute()
         return self._values[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._locks
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Memo, ()

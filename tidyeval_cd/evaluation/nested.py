@@ -48,7 +48,7 @@ def nested_columns(study: Study, requested: list[str] | None) -> Table:
     _refuse_clashes(study, names)
     if study.library.builds_cells_later:
         study = replace(study, parts=[part.detached() for part in study.parts])
-    return {name: Nested(study.n_groups, partial(_BUILDERS[name], study)) for name in names}
+    return {name: Nested(study.n_groups, partial(_BUILDERS[name], study), len(study.parts[0])) for name in names}
 
 
 def _available(cases: Cases) -> list[str]:
@@ -128,7 +128,7 @@ def _named_keys(study: Study, cases: Cases) -> Table:
 
 def roc(study: Study) -> Stacked:
     cases = study.cases
-    tallies = Tallies(replace(cases, if_right=None, if_wrong=None))
+    tallies = Tallies(replace(cases, if_right=None, if_wrong=None), sorts=study.sorts)
 
     def points(position: int | None) -> Table:
         curve = tallies.ranking(position).curve()

@@ -24,7 +24,8 @@ def score(study: Study) -> dict[str, Array]:
     results = []
     # Part by part, so that many wide models never take more memory than one.
     for part in study.parts:
-        tallies = Tallies(part if uses_difficulty else replace(part, if_right=None, if_wrong=None))
+        cases = part if uses_difficulty else replace(part, if_right=None, if_wrong=None)
+        tallies = Tallies(cases, sorts=study.sorts if len(study.parts) == 1 else None)
         results.append(compute_measures(study.measures, tallies))
     n = np.repeat(tallies.grouping.n, len(results))
     values = (

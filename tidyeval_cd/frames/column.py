@@ -6,7 +6,7 @@ import numpy as np
 
 from tidyeval_cd.arrays.codes import Codes, encode, is_compact
 from tidyeval_cd.arrays.compiled import Array
-from tidyeval_cd.arrays.threads import once
+from tidyeval_cd.arrays.threads import in_slices, once
 from tidyeval_cd.errors import InputError, InputTypeError, LimitError, MissingValueError, listing
 from tidyeval_cd.frames.library import Kind, Library
 from tidyeval_cd.limits import MAX_CLASSES
@@ -65,7 +65,9 @@ class Column:
     @once
     def extent(self) -> tuple[Any, Any]:
         """The least and the greatest number, NaN if any is missing."""
-        return self.raw.min().item(), self.raw.max().item()
+        raw = self.raw
+        least, greatest = np.array(in_slices(lambda rows: (raw[rows].min(), raw[rows].max()), raw.size)).T
+        return least.min().item(), greatest.max().item()
 
     @once
     def is_whole(self) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.arrays.threads import in_threads
 from tidyeval_cd.table import Coded, Nested, Table
 
 # "label" is text, a category, a date: whatever can name a class or a group but is no number.
@@ -67,7 +68,10 @@ class Library(ABC):
 
     def frame(self, table: Table) -> Any:
         """Turn a table into a frame of this library."""
-        return self.from_columns({name: self.column(name, column) for name, column in table.items()})
+        # Nested columns can each hold every row, so they are built side by side.
+        size = 0 if self.builds_cells_later else sum(c.n_cases for c in table.values() if isinstance(c, Nested))
+        columns = in_threads(lambda name: self.column(name, table[name]), table, size)
+        return self.from_columns(dict(zip(table, columns, strict=True)))
 
     def column(self, name: Any, column: Array | Coded | Nested) -> Any:
         if isinstance(column, Nested):

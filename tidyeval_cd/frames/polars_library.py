@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.arrays.threads import in_slices
 from tidyeval_cd.errors import InputTypeError
 from tidyeval_cd.frames.library import Kind, Library
 from tidyeval_cd.table import Nested
@@ -99,7 +100,8 @@ def _as_enum(column: Any) -> Any:
     # A sample nearly always shows every model or class, which saves a pass over the text.
     seen = column.gather_every(len(column) // 4096 + 1).drop_nulls().unique().cast(pl.String)
     if len(seen) < 1024:
-        coded = column.cast(pl.Enum(seen.sort()), strict=False)
+        levels = pl.Enum(seen.sort())
+        coded = pl.concat(in_slices(lambda rows: column[rows].cast(levels, strict=False), len(column)))
         if coded.null_count() == column.null_count():
             return coded
     return column.cast(pl.Enum(column.drop_nulls().unique().cast(pl.String).sort()))

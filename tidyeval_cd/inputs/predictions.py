@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from tidyeval_cd.arrays.codes import lookup
 from tidyeval_cd.arrays.compiled import Array, kernel
 from tidyeval_cd.cases import Cases, Task
 from tidyeval_cd.errors import InputError, listing
@@ -159,7 +158,7 @@ def _settle_classes(
 
 
 def _positions(column: Column, classes: Labels) -> Array:
-    return lookup(np.array([classes.find(label) for label in column.labels], np.int16), column.codes.codes)
+    return column.codes.recoded(np.array([classes.find(label) for label in column.labels], np.int16))
 
 
 def _read_model(model: _Matched, base: Cases, classes: Labels, apply_softmax: bool, takes_raw: bool) -> Cases:
@@ -240,5 +239,5 @@ def _read_class_columns(
 @kernel
 def _keep_best(scores: Array, position: int, out_best: Array, out_class: Array) -> None:
     for i in range(scores.size):
-        out_class[i] = position if scores[i] > out_best[i] else out_class[i]
+        out_class[i] = max(out_class[i], position * (scores[i] > out_best[i]))
         out_best[i] = max(out_best[i], scores[i])

@@ -8,7 +8,7 @@ import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.grouping import Grouping
-from tidyeval_cd.arrays.threads import once
+from tidyeval_cd.arrays.threads import Memo, once
 from tidyeval_cd.cases import Cases, stack_cases
 from tidyeval_cd.errors import InputError
 from tidyeval_cd.frames.library import Library
@@ -54,6 +54,11 @@ class Study:
     def cases(self) -> Cases:
         """All parts as one set of cases."""
         return stack_cases(self.parts)
+
+    @once
+    def sorts(self) -> Memo:
+        """The sorted scores of `cases`, for all their tallies to share."""
+        return Memo()
 
     def frame(self, table: Table, group: Array | None = None) -> Any:
         """The caller's kind of frame: the keys of each row's `group` (by default each in turn), then `table`."""

@@ -56,7 +56,7 @@ def count_classes(cases: Cases, grouping: Grouping, *, by_difficulty: bool) -> C
     _count(cases.target, cases.predicted, grouping.group, grouping.weights, right, wrong, cells)
     fn, tp, fp, involved = np.moveaxis(cells.reshape(-1, n_classes, 4), -1, 0)
     if n_classes == 2:
-        return Counts(tp, fp, fn, tp[:, ::-1])
+        return Counts(tp, fn[:, ::-1], fn, tp[:, ::-1])
     # A mistake between two other classes is a true negative for this one.
     involved = involved if by_difficulty else fn + fp
     mistakes = involved.sum(axis=1, keepdims=True) / 2
@@ -86,10 +86,10 @@ def _count(
             hit = np.uint8(true == called)
             weight = weights[r, i] if weights.size else 1.0
             missed = weight - weight * hit
-            if right.size:
-                out[r, g, true, 3] += missed * right[i]
-                out[r, g, called, 3] += missed * right[i]
-                missed *= wrong[i]
-                weight = weight * hit * right[i] + missed
-            out[r, g, true, hit] += weight
-            out[r, g, called, 2] += missed
+            out[r, g, true, hit] += weight * hit * right[i] + missed * wrong[i] if right.size else weight
+            # With two classes, one's misses are the other's false alarms.
+            if out.shape[2] > 2:
+                out[r, g, called, 2] += missed * wrong[i] if right.size else missed
+                if right.size:
+                    out[r, g, true, 3] += missed * right[i]
+                    out[r, g, called, 3] += missed * right[i]

@@ -12,9 +12,6 @@ from tidyeval_cd.arrays.threads import Memo, in_threads, once
 from tidyeval_cd.tallies import sweep as sums
 from tidyeval_cd.tallies.counts import Counts
 
-_NONE = np.zeros(0)
-_NO_CURVE = np.zeros((0, 0)), np.zeros(0, np.int32)
-
 
 @dataclass(frozen=True)
 class Curve:
@@ -108,7 +105,7 @@ class Ranking:
 
     @once
     def _sums(self) -> Array:
-        return self._sweep(self._sorted(), self.grouping.weights, *_NO_CURVE)[0]
+        return self._sweep(self._sorted(), self.grouping.weights)[0]
 
     @property
     def _roc_sums(self) -> Array:
@@ -132,7 +129,8 @@ class Ranking:
 
     def _sorted(self, *, with_rows: bool = False) -> Sorted:
         group, bounds = self.grouping.group, self.sorts.get("bounds", lambda: self.grouping.bounds)
-        if with_rows or self.grouping.weights.size or self.difficulty or self.scores.min(initial=0) < 0:
+        with_rows = with_rows or "rows" in self.sorts or self.grouping.weights.size > 0 or self.difficulty is not None
+        if with_rows or self.scores.min(initial=0) < 0:
             return self.sorts.get("rows", lambda: sort_rows(self.scores, group, bounds, self.labels, self.positive))
         return self.sorts.get("labels", lambda: sort_labelled(self.scores, self.labels, self.positive, group, bounds))
 
@@ -146,17 +144,20 @@ class Ranking:
         totals, n_points = self._sweep(order, self.grouping.weights[:1], cells, entry)
         return totals, cells[:, :n_points], entry[:n_points]
 
-    def _sweep(self, order: Sorted, weights: Array, curve: Array, entry: Array) -> tuple[Array, int]:
+    def _sweep(
+        self, order: Sorted, weights: Array, curve: Array | None = None, entry: Array | None = None
+    ) -> tuple[Array, int]:
         def arrange_difficulty() -> list[Array]:
             return in_threads(lambda values: order.arrange(values[None, :])[0], self.difficulty or (), order.keys.size)
 
-        right, wrong = arrange_difficulty() if self.difficulty else (_NONE, _NONE)
+        right, wrong = arrange_difficulty() if self.difficulty else (None, None)
         totals = np.zeros((sums.N_SUMS, weights.shape[0], self.grouping.n_groups))
+        arranged = order.arrange(weights) if weights.size else None
         n_points = sums.sweep(
             order.keys,
             np.uint64(order.shift),
             order.bounds,
-            order.arrange(weights),
+            arranged,
             right,
             wrong,
             totals,

@@ -27,34 +27,34 @@ def sweep(
     keys: Array,
     shift: np.uint64,
     bounds: Array,
-    weights: Array,
-    right: Array,
-    wrong: Array,
+    weights: Array | None,
+    right: Array | None,
+    wrong: Array | None,
     out_sums: Array,
-    out_curve: Array,
-    out_entry: Array,
+    out_curve: Array | None,
+    out_entry: Array | None,
 ) -> int:
     """Lower the threshold through each group's runs of tied scores, once for each row of `weights`.
 
-    Weights are in the order of `keys`, and empty if there are none. If `out_entry` has room, each run leaves
+    Weights are in the order of `keys`, and whatever is None is compiled out. Given `out_entry`, each run leaves
     there the place of its last key, and in `out_curve` its TP and FP and then its d_ TP, FP, FN and TN. Each
     group starts with a point for an infinite threshold, whose place is -1. Returns the number of points.
     """
     point = 0
-    for r in range(weights.shape[0]):
+    for r in range(out_sums.shape[1]):
         for g in range(bounds.size - 1):
             start, stop = bounds[g], bounds[g + 1]
             # Totals are summed in the order of the sweep, so that what remains of them ends at exactly 0.
             all_missed = all_rejected = 0.0
-            if right.size:
+            if right is not None and wrong is not None:
                 for i in range(stop - 1, start - 1, -1):
-                    weight = weights[r, i] if weights.size else 1.0
+                    weight = weights[r, i] if weights is not None else 1.0
                     positive = weight * (keys[i] & ONE)
                     all_missed += positive * wrong[i]
                     all_rejected += (weight - positive) * right[i]
-            if out_entry.size:
+            if out_entry is not None and out_curve is not None:
                 out_entry[point] = -1
-                if right.size:
+                if right is not None and wrong is not None:
                     out_curve[4, point], out_curve[5, point] = all_missed, all_rejected
                 point += 1
 
@@ -67,12 +67,12 @@ def sweep(
             is_top = True
             for signed in range(stop - 1, start - 1, -1):
                 at = np.uint64(signed)
-                weight = weights[r, at] if weights.size else 1.0
+                weight = weights[r, at] if weights is not None else 1.0
                 positive = weight * np.int64(keys[at] & ONE)
                 negative = weight - positive
                 run_positives += positive
                 run_negatives += negative
-                if right.size:
+                if right is not None and wrong is not None:
                     d_tp += positive * right[at]
                     d_fp += negative * wrong[at]
                     no_longer_missed += positive * wrong[at]
@@ -92,7 +92,7 @@ def sweep(
                 step += run_positives * precision
                 trapezoid += run_positives * 0.5 * (precision + last_precision)
                 last_precision = precision
-                if right.size:
+                if right is not None and wrong is not None:
                     d_fn, d_tn = all_missed - no_longer_missed, all_rejected - no_longer_rejected
                     x, y = d_fp / np.float64(d_fp + d_tn), d_tp / np.float64(d_tp + d_fn)
                     d_area += (x - last_x) * 0.5 * (y + last_y)
@@ -104,10 +104,10 @@ def sweep(
                         0.0,
                         False,
                     )
-                if out_entry.size:
+                if out_entry is not None and out_curve is not None:
                     out_entry[point] = signed
                     out_curve[0, point], out_curve[1, point] = tp, fp
-                    if right.size:
+                    if right is not None and wrong is not None:
                         out_curve[2, point], out_curve[3, point] = d_tp, d_fp
                         out_curve[4, point], out_curve[5, point] = d_fn, d_tn
                     point += 1
