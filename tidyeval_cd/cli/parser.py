@@ -1,0 +1,216 @@
+"""The command's options. Each is an argument of the function behind it, and is passed on only if given."""
+
+import argparse
+import csv
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NoReturn
+
+_LISTS = "Lists are separated by spaces or commas. Column names may differ from the file's in letter case."
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"tidyeval: error: {message}. See '{self.prog} --help'.\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print("tidyeval", version("tidyeval_cd"))
+        parser.exit()
+
+
+def split_list(items: list[str]) -> list[str]:
+    """Items separated by commas as well as by spaces. Double quotes keep a comma in a name."""
+    return [name for row in csv.reader(items, skipinitialspace=True) for name in row if name]
+
+
+def _adder(parser: argparse.ArgumentParser, title: str) -> Callable[..., None]:
+    group = parser.add_argument_group(title)
+
+    def add(flag: str, metavar: str | list[str] | None, help: str, **options: Any) -> None:
+        if metavar is None:
+            options = {"action": "store_true"} | options
+        elif isinstance(metavar, list):
+            options["choices"] = metavar
+        elif metavar.endswith("..."):
+            options |= {"metavar": metavar[:-3], "nargs": "+", "action": "extend"}
+        else:
+            options["metavar"] = metavar
+        group.add_argument(*flag.split(), help=help, **options)
+
+    return add
+
+
+def _input_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="CSV, TSV, Parquet, Arrow, JSON or xlsx; - for standard input")
+    add = _adder(parser, "reading the file (found from its content unless given)")
+    add("--sheet", "NAME", "the sheet of a workbook")
+    add("--separator", "CHAR", "the character between fields")
+    add("--decimal", "MARK", "the decimal mark: . or ,")
+    add("--encoding", "NAME", "such as cp1251")
+    add("--missing-values", "TEXT...", "what means missing, beside an empty cell (default: NA)")
+
+
+def _output_options(parser: argparse.ArgumentParser) -> None:
+    add = _adder(parser, "output")
+    add("--format", ["table", "csv", "json"], "for standard output (default: table on a terminal, else csv)")
+    add("--output -o", "PATH", "write a .csv, .tsv, .json, .parquet or .xlsx file instead")
+
+
+def _scoring_options(parser: argparse.ArgumentParser) -> None:
+    add = _adder(parser, "what to score")
+    add("--target-col", "COL", "the true classes or values", required=True)
+    add("--prediction-cols", "COL...", "one column, or a probability column per class (by name, or as CLASS=COL)")
+    add("--model-cols", "COL...", "instead, a column per model, or MODEL=COL,COL,... for each")
+    add("--type", ["binomial", "multinomial", "gaussian"], "needed only where the data leaves it open")
+    add("--by", "COL...", "group by these, such as the model")
+    add("--id-col", "COL", "make one case of each participant's rows")
+    add("--id-method", ["mean", "majority"], "how those rows are merged (default: mean)")
+    add("--cluster-col", "COL", "score rows singly, but keep participants whole in intervals")
+    add("--difficulty-col", "COL...", "case difficulties from 0 to 1; adds the d_ metrics")
+    add("--difficulty-power", "POWER", "a right answer weighs d^POWER (default: 1)", type=float)
+    add("--weight-col", "COL", "how many times each case counts")
+    add("--positive", "LABEL", "the class that the probabilities are of")
+    add("--cutoff", "P", "call positive from this probability (default: 0.5)", type=float)
+    add("--apply-softmax", None, "the class columns are raw scores")
+    add("--auc-thresholds", "N", "take ROC areas on a grid (default: exact)", type=int)
+    add("--missing", ["raise", "drop"], "for rows that lack a needed value (default: raise)")
+
+
+def _metrics_option(add: Callable[..., None]) -> None:
+    add("--metrics", "NAME...", "'all', or just these, such as auc,f1,d_accuracy")
+
+
+def _stream_option(add: Callable[..., None]) -> None:
+    help = "reduce the file piece by piece instead of loading it (default: for large files)"
+    add("--stream", None, help, action=argparse.BooleanOptionalAction)
+
+
+def _inference_options(add: Callable[..., None]) -> None:
+    _metrics_option(add)
+    add("--case-col", "COL", "identifies a case that occurs in several rows or under several models")
+    add("--level", "LEVEL", "of the intervals (default: 0.95)", type=float)
+    add("--n-boot", "N", "bootstrap resamples (default: 2000)", type=int)
+    add("--random-state", "SEED", "(default: 0)", type=int)
+
+
+def _evaluate(add: Callable[..., None]) -> None:
+    _metrics_option(add)
+    add("--table", "NAME", "give a nested table instead, such as 'Confusion Matrix' or Predictions")
+    _stream_option(add)
+
+
+def _challenging(add: Callable[..., None]) -> None:
+    add("--obs-id-col", "COL", "identifies an observation that was predicted several times")
+    add("--threshold", "X", "the share to keep, or a score (default: 0.15)", type=float)
+    add("--threshold-is", ["percentage", "score"], "(default: percentage)")
+    add("--metric", "NAME", "RMSE, MAE, 'Cross Entropy', Accuracy or Penalty")
+    _stream_option(add)
+
+
+def _intervals(add: Callable[..., None]) -> None:
+    _inference_options(add)
+    add("--method", ["auto", "bootstrap"], "(default: auto, a sound method for each metric)")
+    add("--n-jobs", "N", "workers for the bootstrap (default: every core)", type=int)
+
+
+def _model_options(add: Callable[..., None]) -> None:
+    add("--model-col", "COL", "names the model of each row, in long form")
+    add("--reference", "MODEL", "compare the others with this one (default: all pairs)")
+
+
+def _compare(add: Callable[..., None]) -> None:
+    _model_options(add)
+    _intervals(add)
+
+
+def _report(add: Callable[..., None]) -> None:
+    add("--output -o --path", "PATH", "the .html file to write", required=True)
+    add("--title", "TEXT", "the heading of the page")
+    _model_options(add)
+    _inference_options(add)
+
+
+def _difficulty(add: Callable[..., None]) -> None:
+    add("--target-col", "COL", "the classes", required=True)
+    add("--feature-cols", "COL...", "(default: every other column)")
+    add("--method", "NAME...", "cdpu (the default), cdmc, cddm, kdn or instance_hardness")
+    add("--id-col", "COL", "hold out each participant's rows together")
+    add("--folds", "N", "a number, or loo for leave-one-out (default: 5)", type=lambda x: int(x) if x.isdigit() else x)
+    add("--class-weight", ["auto", "balanced", "none"], "(default: auto, balanced if a class is rare)")
+    add("--preset", ["fast", "paper"], "the training settings (default: fast)")
+    add("--repeats", "N", "repeats of the folds", type=int)
+    add("--k", "N", "the neighbours of kdn", type=int)
+    add("--random-state", "SEED", "(default: 0)", type=int)
+    add("--n-jobs", "N", "(default: every core)", type=int)
+    add("--device", "NAME", "auto, cpu or cuda")
+    add("--progress", None, "on standard error (default: on)", action=argparse.BooleanOptionalAction)
+
+
+_SCORED = "results.csv --target-col y --prediction-cols p"
+_COMMANDS = {
+    "evaluate": ("Score predictions, by group or participant", _evaluate, f"{_SCORED} --by model --id-col patient"),
+    "challenging": ("List the observations predicted worst", _challenging, f"{_SCORED} --obs-id-col patient"),
+    "difficulty": ("Add each case's difficulty to a table", _difficulty, "data.csv --target-col y -o rated.csv"),
+    "intervals": ("Give metrics with confidence intervals", _intervals, f"{_SCORED} --cluster-col patient"),
+    "compare": ("Test paired differences between models", _compare, "wide.csv --target-col y --model-cols lr rf"),
+    "report": ("Write one HTML page of metrics and plots", _report, f"{_SCORED} -o report.html"),
+}
+
+
+@cache
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="tidyeval", description="Evaluate model predictions that are saved in a file.")
+    parser.add_argument("--version", action=_Version, nargs=0, default=argparse.SUPPRESS, help="print the version")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (summary, own_options, example) in _COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=summary.lower().replace("html", "HTML"),
+            usage=f"tidyeval {name} FILE --target-col COL [options]",
+            description=f"{summary}.\n{_LISTS}",
+            epilog=f"example:\n  tidyeval {name} {example}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            argument_default=argparse.SUPPRESS,
+        )
+        if name != "difficulty":
+            _scoring_options(command)
+        own_options(_adder(command, name))
+        if name != "report":
+            _output_options(command)
+        _input_options(command)
+    return parser
+
+
+_OPTION = (
+    r"\w+_cols?|type|by|id_method|difficulty_power|positive|cutoff|apply_softmax|auc_thresholds|missing|metrics?|"
+    r"threshold(?:_is)?|level|n_boot|n_jobs|random_state|method|reference|folds|class_weight|device|sheet|separator|"
+    r"decimal|encoding|missing_values|preset|repeats"
+)
+_VALUE = r"""'[^']*'|"[^"]*"|\[[^\]]*\]|\{[^}]*\}|[\w.-]*\w"""
+
+
+def in_command_terms(message: str) -> str:
+    """Rewrite the arguments that a message names as options, leaving quoted text, which is the user's, alone."""
+
+    def pairs(mapping: str) -> str:
+        return re.sub(r"[{}'\",]", "", mapping.replace(": ", "="))
+
+    def rewrite(match: re.Match[str]) -> str:
+        name, value = match["name"] or match["bare"], match["value"]
+        if not name:
+            return pairs(match["mapping"]) if match["mapping"] else match[0]
+        flag = "--" + name.replace("_", "-")
+        if not value or value == "True":
+            return flag
+        return f"{flag} {pairs(value) if value[0] == '{' else value.strip('[]')}"
+
+    pattern = (
+        rf"""(?<!\w)(?:'[^']*'|"[^"]*")|(?P<mapping>\{{[^}}]*: [^}}]*\}})|\b(?P<name>{_OPTION})=(?P<value>{_VALUE})?"""
+        rf"""|(?<![\w/.\\-])`?(?P<bare>(?=\w+_|type`|by`|metrics?`)(?:{_OPTION}))\b(?![/.]\w)`?"""
+    )
+    return re.sub(pattern, rewrite, message)
