@@ -1,0 +1,1 @@
+"""Confidence intervals and paired comparisons, on the same tallies as the estimates."""

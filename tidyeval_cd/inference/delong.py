@@ -1,0 +1,55 @@
+"""DeLong's interval and paired test for the exact AUC of two classes."""
+
+import numpy as np
+
+from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.arrays.grouping import Grouping
+from tidyeval_cd.inference.findings import Finding, method_where
+from tidyeval_cd.inference.formulas import around, critical_t, is_noise, t_test
+from tidyeval_cd.inference.freedom import class_freedom
+from tidyeval_cd.inference.units import Units
+from tidyeval_cd.inference.unseen import allow_for_perfect_ranking
+from tidyeval_cd.metrics.catalogue import CATALOGUE
+from tidyeval_cd.metrics.measures import Measure
+from tidyeval_cd.tallies import Tallies
+from tidyeval_cd.tallies.ranking import clustered_variance
+
+
+def suits_delong(measure: Measure, units: Units) -> bool:
+    is_auc = measure.name == "AUC" and measure.metric in CATALOGUE
+    return is_auc and units.cases.task == "binomial" and units.cases.grid is None
+
+
+def delong_interval(measure: Measure, tallies: Tallies, auc: Array, units: Units, level: float) -> Finding:
+    """A t interval on the logit scale."""
+    ranking, df = tallies.ranking(), class_freedom(units)
+    error = _error(ranking.auc_variance if units.is_simple.all() else _variance(ranking.influence, units))
+    interval = around(auc, critical_t(level, df) * error, (0, 1))
+    lower, upper = allow_for_perfect_ranking(measure, units, auc, interval, level)
+    name = "DeLong" if units.is_counted else "Weighted DeLong"
+    return Finding(lower, upper, method_where(units.is_clustered, "Clustered DeLong", name))
+
+
+def delong_test(model: Tallies, reference: Tallies, difference: Array, units: Units, level: float) -> Finding:
+    """DeLong's z test for independent cases; otherwise a t test with Obuchowski's variance."""
+    error = _error(_variance(model.ranking().influence - reference.ranking().influence, units))
+    df = class_freedom(units)
+    lower, upper, p = t_test(difference, error, np.where(units.is_simple & (df >= 1), np.inf, df), level)
+    method = method_where(units.is_clustered, "Clustered DeLong", "Paired DeLong")
+    return Finding(np.maximum(lower, -1), np.minimum(upper, 1), method, p)
+
+
+def _error(variance: Array) -> Array:
+    error = np.sqrt(variance)
+    return np.where(is_noise(error, np.ones(1)), 0, error)
+
+
+def _variance(influence: Array, units: Units) -> Array:
+    cases = units.cases
+    if units.codes is None:
+        by_class = Grouping.of(len(cases), cases.group_codes() * 2 + cases.target, 2 * cases.n_groups, units.copies)
+        squares, n = by_class.sum(units.sums(influence) ** 2).reshape(-1, 2), units.per_class
+        return (squares * n / (n - 1)).sum(axis=1)
+    grouping = Grouping.of(len(cases), cases.group, cases.n_groups, units.within)
+    copies = None if units.copies is None else cases.weight
+    return clustered_variance(influence, cases.target == cases.positive, units.codes.codes, grouping, copies)[0]

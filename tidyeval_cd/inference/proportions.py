@@ -1,0 +1,109 @@
+"""Metrics that are a share of some cases: Wilson's interval and McNemar's test."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tidyeval_cd.arrays.codes import lookup
+from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.arrays.threads import once
+from tidyeval_cd.inference.findings import METHODS, Finding, method_where
+from tidyeval_cd.inference.formulas import critical_t, critical_z, is_noise, mcnemar, wilson
+from tidyeval_cd.inference.units import Units
+from tidyeval_cd.inference.unseen import allow_for_empty_cells
+from tidyeval_cd.metrics.catalogue import CATALOGUE
+from tidyeval_cd.metrics.measures import Measure
+from tidyeval_cd.tallies import Tallies
+from tidyeval_cd.tallies.counts import Counts
+
+# One case of each kind, numbered 2 * is_positive + is_right.
+_KINDS = Counts(*np.eye(4)[[3, 0, 2, 1]])
+
+
+@dataclass(frozen=True)
+class Proportion:
+    """A measure for which each kind of case is in the denominator or not, and in the numerator or not."""
+
+    measure: Measure
+    tallies: Tallies
+    in_part: Array
+    in_whole: Array
+
+    @classmethod
+    def of(cls, measure: Measure, tallies: Tallies) -> "Proportion | None":
+        metric = measure.metric
+        if metric.share is None or measure.average is not None:
+            return None
+        if metric.over == "classes" and metric in CATALOGUE:
+            return cls(measure, tallies, np.array([0.0, 1, 0, 1]), np.ones(4))
+        if metric.over != "counts":
+            return None
+        whole = np.asarray(metric.share(_KINDS), float)
+        part = np.where(whole > 0, measure.of_counts(_KINDS), 0)
+        return cls(measure, tallies, part, whole) if {*part.tolist(), *whole.tolist()} <= {0, 1} else None
+
+    @property
+    def n(self) -> Array:
+        """Each group's denominator."""
+        measure, tallies = self.measure, self.tallies
+        assert measure.metric.share is not None
+        counts = tallies.counts if measure.metric.over == "counts" else tallies.class_counts
+        return measure.metric.share(counts(measure.by_difficulty))
+
+    @property
+    def has_fixed_denominator(self) -> bool:
+        """Whether every model is judged on the same cases, each with the same weight."""
+        return not self.measure.by_difficulty and bool((self.in_whole[::2] == self.in_whole[1::2]).all())
+
+    @property
+    def part(self) -> Array:
+        """What each case adds to the numerator."""
+        return self._per_case(self.in_part)
+
+    @once
+    def whole(self) -> Array:
+        """What each case adds to the denominator."""
+        return self._per_case(self.in_whole)
+
+    def _per_case(self, of_kinds: Array) -> Array:
+        cases = self.tallies.cases
+        is_right = cases.target == cases.predicted
+        values = lookup(of_kinds, (cases.target == cases.positive).view(np.int8) * np.int8(2) + is_right)
+        if not self.measure.by_difficulty:
+            return values
+        assert cases.if_right is not None and cases.if_wrong is not None
+        return values * np.where(is_right, cases.if_right, cases.if_wrong)
+
+
+def wilson_interval(proportion: Proportion, share: Array, units: Units, level: float) -> Finding:
+    """Wilson's interval: for counts as it stands, and otherwise at the sample size that the variance implies."""
+    is_count = units.is_simple & (not proportion.measure.by_difficulty)
+    counted = Finding(*wilson(share, proportion.n, critical_z(level)), np.array(METHODS.index("Wilson")))
+    if is_count.all():
+        return counted
+    group = units.grouping.group
+    whole = units.sums(proportion.whole)
+    residual = units.sums(proportion.part) - (lookup(share, group) if group.size else share) * whole
+    n_units = units.grouping.sum(whole > 0)
+    variance = units.grouping.sum(residual**2) / proportion.n**2 * n_units / (n_units - 1)
+    variance[is_noise(np.sqrt(variance), share)] = 0
+    effective = share * (1 - share) / variance
+    if units.is_counted and not proportion.measure.by_difficulty:
+        # Clusters that happen to agree are not worth more than independent rows.
+        effective = np.minimum(effective, proportion.n)
+    ends = np.where(np.isfinite(effective), wilson(share, effective, critical_t(level, n_units - 1)), share)
+    is_extreme = (share == 0) | (share == 1)
+    if is_extreme.any():
+        widened = allow_for_empty_cells(proportion.measure, proportion.tallies, units, share, (share, share), level)
+        ends = np.where(is_extreme, widened, ends)
+    lower, upper = np.where(n_units > 1, ends, np.nan)
+    weighed = Finding(lower, upper, method_where(units.is_clustered, "Clustered Wilson", "Weighted Wilson"))
+    return counted.where(is_count, weighed)
+
+
+def mcnemar_test(model: Proportion, reference: Proportion, level: float) -> Finding:
+    """The paired difference of two proportions of the same independent cases."""
+    change = model.part - reference.part
+    gains, losses = model.tallies.grouping.sums(lambda rows: (change[rows] > 0, change[rows] < 0))
+    lower, upper, p = mcnemar(gains, losses, model.n, level)
+    return Finding(lower, upper, np.array(METHODS.index("Exact McNemar")), p)

@@ -1,0 +1,115 @@
+"""One group's cases, ready to be drawn with replacement. A resample is a row of weights."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tidyeval_cd.arrays.compiled import Array, kernel
+from tidyeval_cd.arrays.sorting import ONE_GROUP, group_order
+from tidyeval_cd.cases import Cases
+from tidyeval_cd.inference.units import Units
+
+# From this many copies per distinct unit, a binomial draw for each unit is quicker than a pick for each copy.
+_MANY_COPIES = 32
+_HALF = np.uint64(32)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Each model's reading of the same cases. `copies` counts each distinct unit, and `unit` is each case's."""
+
+    models: list[Cases]
+    copies: Array
+    unit: Array | None
+    within: Array | None
+
+    @property
+    def cost(self) -> int:
+        """Roughly the array elements that one resample takes."""
+        first = self.models[0]
+        picks = min(int(self.copies.sum()), _MANY_COPIES * self.copies.size)
+        return max(picks, len(first) * max(len(first.scores), 1) + 4 * len(first.classes))
+
+    def draws(self, bits: np.random.BitGenerator, sizes: Sequence[int]) -> Iterator[Array]:
+        """For each size, that many resamples as weights on the cases."""
+        total, n_units = int(self.copies.sum()), self.copies.size
+        is_sparse = total < min(_MANY_COPIES * n_units, 2**31)
+        owner = np.repeat(np.arange(n_units, dtype=np.uint32), self.copies) if is_sparse and total > n_units else None
+        for size in sizes:
+            if is_sparse:
+                picks = np.zeros((size, total), np.uint8)
+                _pick(bits.random_raw((size, (total + 1) // 2)).view(np.uint32), picks)
+                if owner is None:
+                    weights = picks.astype(float)
+                else:
+                    weights = np.zeros((size, n_units))
+                    _add_to_owners(picks, owner, weights)
+            else:
+                weights = np.random.Generator(bits).multinomial(total, self.copies / total, size).astype(float)
+            if self.unit is not None:
+                weights = weights.take(self.unit, axis=1)
+            yield weights if self.within is None else weights * self.within
+
+
+def samples(models: Sequence[Cases], units: Units, groups: Array) -> Iterator[Sample]:
+    """The sample of each of some groups. It depends neither on the order of the rows nor on the other groups."""
+    first = models[0]
+    bounds = first.grouping().bounds
+    order = group_order(first.group, bounds)
+    bare = [
+        replace(model, group=ONE_GROUP, n_groups=1, weight=None, cluster=None, identity=None, row=None, spread=())
+        for model in models
+    ]
+    for group in groups:
+        rows = order[bounds[group] : bounds[group + 1]]
+        yield (_of_clusters if units.is_clustered[group] else _of_cases)(bare, units, rows)
+
+
+def _of_clusters(models: list[Cases], units: Units, rows: Array) -> Sample:
+    assert units.codes is not None
+    codes, unit = np.unique(units.codes.codes[rows], return_inverse=True)
+    copies = np.ones(codes.size) if units.copies is None else units.copies[codes]
+    within = None if units.within is None else units.within[rows]
+    return Sample([model.take(rows) for model in models], copies.astype(np.int64), unit, within)
+
+
+def _of_cases(models: list[Cases], units: Units, rows: Array) -> Sample:
+    """Cases in the order of their values, with those that are alike merged, as a frequency weight would."""
+    first, weight = models[0], units.cases.weight
+    features = [
+        *(scores for model in models for scores in model.scores),
+        *(model.predicted for model in models),
+        first.target,
+        units.within,
+        first.if_right,
+        first.if_wrong,
+    ]
+    keys = [values[rows] for values in features if values is not None]
+    order = np.argsort(keys[0])
+    if not np.diff(keys[0][order]).all():
+        order = np.lexsort(keys[::-1])
+    is_new = np.logical_or.reduce([np.diff(values[order]) != 0 for values in keys])
+    starts, rows = np.flatnonzero(np.append(True, is_new)), rows[order]
+    counted = np.ones(rows.size) if weight is None or not units.is_counted else weight[rows]
+    copies, rows = np.add.reduceat(counted, starts).astype(np.int64), rows[starts]
+    within = None if units.within is None else units.within[rows]
+    return Sample([model.take(rows) for model in models], copies, None, within)
+
+
+@kernel
+def _pick(random: Array, out: Array) -> None:
+    """Count as many uniform picks as there are columns. The chance that a count passes 255 is below 1e-500."""
+    n = np.uint64(out.shape[1])
+    for r in range(out.shape[0]):
+        own, counts = random[r], out[r]
+        for i in range(counts.size):
+            counts[(np.uint64(own[i]) * n) >> _HALF] += 1
+
+
+@kernel
+def _add_to_owners(picks: Array, owner: Array, out: Array) -> None:
+    for r in range(picks.shape[0]):
+        own, sums = picks[r], out[r]
+        for i in range(own.size):
+            sums[owner[i]] += own[i]
