@@ -43,6 +43,14 @@ class MissingDependencyError(TidyEvalError, ImportError, ValueError):
     """An optional dependency is needed and not installed."""
 
 
+class FitError(TidyEvalError, ValueError):
+    """A model could not be fitted, or gave predictions that cannot be scored."""
+
+
+class FitWarning(UserWarning):
+    """A model failed in some fold, or was trained there without one of the classes."""
+
+
 class UndefinedMetricWarning(UserWarning):
     """A metric has no value in some groups, and is reported as missing there."""
 

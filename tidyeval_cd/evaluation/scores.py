@@ -14,7 +14,7 @@ from tidyeval_cd.tallies import Tallies
 _FRACTIONAL_WEIGHTS = "An interval needs whole weights."
 
 
-def score(study: Study) -> dict[str, Array]:
+def score(study: Study, *, warn: bool = True) -> dict[str, Array]:
     """`N` and each metric, one value per group, with a warning if any is undefined."""
     study.refuse_keys_named(["N", *(measure.name for measure in study.measures)])
     for measure in study.measures:
@@ -37,7 +37,8 @@ def score(study: Study) -> dict[str, Array]:
         values = {name: np.where(n > 0, column, np.nan) for name, column in values.items()}
     is_counted = bool(tallies.is_counted.all())
     has_interval = any(measure.metric.over == "interval" for measure in study.measures)
-    warn_undefined(values, study.describe_group, _FRACTIONAL_WEIGHTS if has_interval and not is_counted else "")
+    if warn:
+        warn_undefined(values, study.describe_group, _FRACTIONAL_WEIGHTS if has_interval and not is_counted else "")
     return {"N": as_counts(n, is_counted)} | values
 
 

@@ -28,10 +28,10 @@ def warn_undefined(values: Mapping[str, Array], describe_group: Callable[[int], 
         more = f" and {groups.size - _SHOWN_GROUPS:,} more groups" if groups.size > _SHOWN_GROUPS else ""
         parts.append(", ".join(names) + (f" (for {shown}{more})" if shown else ""))
     message = f"Undefined, and so missing: {'; '.join(parts)}. {reason}".rstrip()
-    warnings.warn(message, UndefinedMetricWarning, stacklevel=_callers_level())
+    warnings.warn(message, UndefinedMetricWarning, stacklevel=callers_level())
 
 
-def _callers_level() -> int:
+def callers_level() -> int:
     frame, level = sys._getframe(1), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("tidyeval_cd."):
         frame, level = frame.f_back, level + 1

@@ -1,0 +1,147 @@
+"""Training and test scores by the amount of training data."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Literal, Unpack
+
+import numpy as np
+
+from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.cases import Task
+from tidyeval_cd.errors import InputError
+from tidyeval_cd.evaluation.nested import Stacked
+from tidyeval_cd.inputs.request import Name, Names, Options
+from tidyeval_cd.limits import check_cells
+from tidyeval_cd.options import check_flag, check_integer, check_number
+from tidyeval_cd.table import Coded, Nested, Table, take
+from tidyeval_cd.validation.estimators import read_models
+from tidyeval_cd.validation.folds import Fold, Units, fold_columns, make_folds
+from tidyeval_cd.validation.running import Run, Settings, fit_all
+from tidyeval_cd.validation.sample import read_sample
+from tidyeval_cd.validation.tables import RESULTS, SETS, Outcome, by_cell, check_layout
+
+
+def learning_curve(
+    data: Any,
+    target_col: Name,
+    models: Any,
+    feature_cols: Names | None = None,
+    *,
+    train_sizes: Sequence[float] = (0.1, 0.25, 0.5, 0.75, 1.0),
+    type: Task | None = None,
+    folds: Any = 5,
+    repeats: int = 1,
+    weighted_fit: bool = True,
+    nested: bool = False,
+    on_error: Literal["warn", "raise"] = "warn",
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+    progress: bool = True,
+    **options: Unpack[Options],
+) -> Any:
+    """Cross-validate each model on growing parts of the training rows, and on the same test rows.
+
+    A part is random and stratified, holds the smaller ones, and is the same for all models.
+
+    Parameters
+    ----------
+    train_sizes
+        Shares of each fold's training data, written as floats up to 1.0, or whole numbers. They count
+        participants if there is an `id_col` or `cluster_col`, and otherwise rows.
+    nested
+        Add ``Results``, the folds behind each row.
+    data, target_col, models, feature_cols, type, folds, repeats, weighted_fit, on_error, random_state, n_jobs, \
+progress, **options
+        As in `cross_validate`.
+
+    Returns
+    -------
+    frame
+        ``Model``, ``Training Size`` (its mean over the folds, rounded), ``Set`` (``"train"`` or ``"test"``), ``N``
+        and the metrics. Test scores are those of `cross_validate`; training scores are means over the folds.
+
+    Examples
+    --------
+    >>> import tidyeval_cd as te
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> moons, models = te.datasets.simulated("b", 100), {"tree": DecisionTreeClassifier()}
+    >>> te.learning_curve(moons, "label", models, train_sizes=[20, 1.0], metrics=["Accuracy"])
+      Model  Training Size    Set    N  Accuracy
+    0  tree             20  train   20     1.000
+    1  tree             20   test  200     0...
+    2  tree            160  train  160     1.000
+    3  tree            160   test  200     0.9...
+    """
+    settings = Settings.of(True, weighted_fit, on_error, random_state, n_jobs, progress)
+    estimators = read_models(models)
+    sample = read_sample(data, target_col, estimators, feature_cols, fold_columns(folds), type, options)
+    tables = check_layout(sample, [RESULTS] if check_flag("nested", nested) else False)
+    splits = make_folds(sample, folds, repeats, settings.seed)
+    by_size = _shrunk(splits, Units.of(sample), train_sizes, settings.seed)
+    runs = [Run(name, sized, True, size) for name in estimators for size, sized in by_size.items()]
+    fit_all(sample, estimators, runs, settings)
+
+    outcome = Outcome(sample, runs)
+    train, test = outcome.train_scores(), outcome.test_scores()
+    scores = {name: np.stack([train[name], test[name]], axis=-1) for name in test}
+    cell, side = np.divmod(np.arange(scores["N"].size), 2)
+    sizes = np.array([run.size for run in runs])[np.unravel_index(cell, outcome.shape)[1]]
+    keys = take(outcome.keys(), cell) | {"Training Size": sizes, "Set": Coded(side, SETS)}
+    details: Table = {name: Nested(cell.size, lambda: _results_by_set(outcome, cell.size)) for name in tables}
+    return outcome.frame(keys, scores, outcome.is_fitted()[cell], details)
+
+
+def _results_by_set(outcome: Outcome, n_cells: int) -> Stacked:
+    table, cell = outcome.results()
+    side = table.pop("Set")
+    assert isinstance(side, Coded)
+    return by_cell(table, 2 * cell + side.codes, n_cells)
+
+
+def _shrunk(folds: list[Fold], units: Units, train_sizes: Any, seed: int) -> dict[int, list[Fold]]:
+    """The folds at each training size, rising."""
+    wanted = list(train_sizes) if isinstance(train_sizes, Iterable) else [train_sizes]
+    if not wanted:
+        raise InputError("train_sizes is empty. Pass shares such as [0.25, 0.5, 1.0], or whole numbers.")
+    n_rows = units.of_row.size
+    check_cells(len(wanted) * len(folds) * n_rows, "The training sets", "Use fewer folds or sizes.")
+    trains = [fold.training_rows(n_rows) for fold in folds]
+    places = [
+        _joining_order(units, train, np.random.default_rng([seed, number])) for number, train in enumerate(trains)
+    ]
+    available = np.array([place.max() + 1 for place in places])
+    by_size = {}
+    for counts in sorted((_counts(size, available, units.noun) for size in wanted), key=sum):
+        by_size[round(counts.mean())] = [
+            replace(fold, train=train[place < count])
+            for fold, train, place, count in zip(folds, trains, places, counts, strict=True)
+        ]
+    return by_size
+
+
+def _counts(size: Any, available: Array, noun: str) -> Array:
+    if isinstance(size, Integral):
+        count = check_integer("Each whole number in train_sizes", size, 2)
+        if count > available.min():
+            raise InputError(f"train_sizes asks for {count:,} {noun}, but a fold has {available.min():,} to train on.")
+        return np.full(available.size, count)
+    share = check_number("Each share in train_sizes", size, 0, 1)
+    if not share:
+        raise InputError("train_sizes has the share 0, which leaves nothing to train on.")
+    return np.minimum(np.maximum(np.rint(share * available), 2), available).astype(int)
+
+
+def _joining_order(units: Units, train: Array, random: np.random.Generator) -> Array:
+    """For each training row, how many units join the training set before its own.
+
+    One of each class comes first, and from there on the classes keep their proportions.
+    """
+    members = random.permutation(np.unique(units.of_row[train]))
+    members = members[np.argsort(units.strata[members], kind="stable")]
+    sizes = np.bincount(units.strata[members])
+    rank = np.arange(members.size) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    due = np.where(rank == 0, 0, (rank + 0.5) / np.repeat(sizes, sizes))
+    place = np.empty(units.strata.size, np.int32)
+    place[members[np.argsort(due, kind="stable")]] = np.arange(members.size)
+    return place[units.of_row[train]]
