@@ -46,6 +46,7 @@ def train(
     seed: int = 0,
     device: str = "cpu",
     advance: Callable[[float], object] = lambda share: None,
+    after_epoch: Callable[[int, Networks], object] | None = None,
 ) -> Fit:
     """Train a stack of classifiers with Adam on cross-entropy.
 
@@ -75,6 +76,8 @@ def train(
     advance
         Called often, with the share of the whole schedule done since the last call. Raise from it to
         give up.
+    after_epoch
+        Called with each epoch's number and a view of the networks that are then in training.
 
     Examples
     --------
@@ -93,7 +96,7 @@ def train(
     with torch.inference_mode():
         batches = _Batches(features, labels, classes, roles, row_weights, setting.batch_size, device)
         descent = Descent(networks, setting, batches.rows, torch.Generator(device).manual_seed(seed))
-        _run_epochs(fit, descent, batches, seed, advance)
+        _run_epochs(fit, descent, batches, seed, advance, after_epoch)
     return fit
 
 
@@ -102,13 +105,22 @@ def row_order(rows: int, seed: int, epoch: int) -> NDArray[np.int64]:
     return np.random.default_rng([seed, epoch]).permutation(rows)
 
 
-def _run_epochs(fit: Fit, descent: Descent, batches: "_Batches", seed: int, advance: Callable[[float], object]) -> None:
+def _run_epochs(
+    fit: Fit,
+    descent: Descent,
+    batches: "_Batches",
+    seed: int,
+    advance: Callable[[float], object],
+    after_epoch: Callable[[int, Networks], object] | None,
+) -> None:
     setting = descent.setting
     members = np.arange(len(fit.networks))
     running = np.ones(len(members), bool)
     waited = np.zeros(len(members), np.int64)
     for epoch in range(1, setting.epochs + 1):
         loss = batches.run_epoch(descent, row_order(batches.total, seed, epoch), advance)[running]
+        if after_epoch is not None:
+            after_epoch(epoch, descent.networks())
         live = members[running]
         waited[live] = np.where(loss >= fit.lowest_loss[live], waited[live] + 1, 0)
         fit.lowest_loss[live] = np.fmin(loss, fit.lowest_loss[live])
