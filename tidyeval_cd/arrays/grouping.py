@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array, kernel
-from tidyeval_cd.arrays.sorting import ONE_GROUP, group_bounds, sort_rows, sort_values
+from tidyeval_cd.arrays.sorting import ONE_GROUP, group_bounds, group_order, sort_rows, sort_values
 from tidyeval_cd.arrays.threads import Memo, once
 
 UNWEIGHTED = np.zeros((1, 0))
@@ -39,6 +39,10 @@ class Grouping:
     @once
     def bounds(self) -> Array:
         return group_bounds(self.group, self.n_groups, self.n_rows)
+
+    @once
+    def order(self) -> Array:
+        return group_order(self.group, self.bounds)
 
     @once
     def n(self) -> Array:

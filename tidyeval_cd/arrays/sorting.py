@@ -60,7 +60,8 @@ def group_bounds(group: Array, n_groups: int, n_rows: int) -> Array:
 
 def group_order(group: Array, bounds: Array) -> Array:
     """The rows by group, in their own order within each."""
-    return _by_group(np.arange(bounds[-1], dtype=np.int32), group, bounds) if group.size else np.arange(bounds[-1])
+    rows = np.arange(bounds[-1], dtype=np.int32)
+    return _by_group(rows, group, bounds) if group.size else rows
 
 
 def sort_values(values: Array, group: Array, bounds: Array) -> Array:

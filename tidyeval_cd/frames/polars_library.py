@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tidyeval_cd.arrays.codes import encode
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.threads import in_slices
 from tidyeval_cd.errors import InputTypeError
@@ -49,16 +50,11 @@ class Polars(Library):
         if column.dtype.is_float():
             column = column.fill_nan(None)
         if isinstance(column.dtype, pl.Categorical | pl.String):
-            column = _as_enum(column)
-        if isinstance(column.dtype, pl.Enum):
-            n_levels = len(column.dtype.categories)
-            ranks = column.to_physical()
-            return (ranks.cast(pl.Int32).fill_null(n_levels) if ranks.has_nulls() else ranks).to_numpy(), n_levels
-        if column.null_count() == len(column):
-            return np.zeros(len(column), np.int32), 0
-        levels = column.drop_nulls().unique().sort()
-        ranks = column.replace_strict(levels, np.arange(len(levels), dtype=np.int32), default=len(levels))
-        return ranks.cast(pl.Int32).fill_null(len(levels)).to_numpy(), len(levels)
+            column = _as_enum_if_few(column)
+        if not isinstance(column.dtype, pl.Enum):
+            return _ranks_by_hash(column)
+        n_levels, ranks = len(column.dtype.categories), column.to_physical()
+        return (ranks.cast(pl.Int32).fill_null(n_levels) if ranks.has_nulls() else ranks).to_numpy(), n_levels
 
     def take(self, column: Any, rows: Array) -> Any:
         return column.gather(pl.Series(rows.astype(np.uint32)))
@@ -96,7 +92,7 @@ class Polars(Library):
         return frame[names]
 
 
-def _as_enum(column: Any) -> Any:
+def _as_enum_if_few(column: Any) -> Any:
     # A sample nearly always shows every model or class, which saves a pass over the text.
     seen = column.gather_every(len(column) // 4096 + 1).drop_nulls().unique().cast(pl.String)
     if len(seen) < 1024:
@@ -104,7 +100,19 @@ def _as_enum(column: Any) -> Any:
         coded = pl.concat(in_slices(lambda rows: column[rows].cast(levels, strict=False), len(column)))
         if coded.null_count() == column.null_count():
             return coded
-    return column.cast(pl.Enum(column.drop_nulls().unique().cast(pl.String).sort()))
+    return column
+
+
+def _ranks_by_hash(column: Any, seed: int = 0) -> tuple[Array, int]:
+    # With many distinct values, sorting their hashes is several times faster than any hash table of polars.
+    hashed = encode((column.hash(seed).to_numpy() >> np.uint64(2)).view(np.int64), 0, 2**62 - 1)
+    levels = column.gather(hashed.examples)
+    if not levels.gather(hashed.codes).equals(column):
+        return _ranks_by_hash(column, seed + 1)
+    order = (levels.cast(pl.String) if levels.dtype == pl.Categorical else levels).arg_sort(nulls_last=True)
+    rank = np.empty(hashed.n_levels, np.int32)
+    rank[order.to_numpy()] = np.arange(hashed.n_levels)
+    return hashed.recoded(rank), hashed.n_levels - 1
 
 
 LIBRARY = Polars()

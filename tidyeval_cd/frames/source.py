@@ -1,6 +1,7 @@
 """The user's frame, whichever library it comes from."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -62,10 +63,11 @@ def as_names(argument: str, value: Any) -> list[Any]:
     is_plain = isinstance(value, Iterable) and not isinstance(value, Mapping | bytes)
     names = list(value) if is_plain and not library_of(value, column=True) and not library_of(value) else [value]
     names = [name.item() if isinstance(name, np.generic) else name for name in names]
-    for position, name in enumerate(names):
+    for name in names:
         if not isinstance(name, str | int):
             raise InputTypeError(f"{argument} takes column names, but got {type(name).__name__}.")
-        if name in names[:position]:
+    for name, count in Counter(names).items():
+        if count > 1:
             raise InputError(f"{argument} names the column {name!r} twice.")
     return names
 
@@ -85,6 +87,7 @@ class Source:
         self.library = library
         self.frame, self.grouped_by = library.ungroup(data)
         self.names = library.names(self.frame)
+        self._name_counts = Counter(self.names)
         self.n_rows = len(self.frame)
         check_rows(self.n_rows)
 
@@ -95,11 +98,11 @@ class Source:
     def column(self, name: Any, argument: str) -> Column:
         if not isinstance(name, str | int | np.integer):
             raise InputTypeError(f"{argument} must be the name of one column, but is {type(name).__name__}.")
-        if name not in self.names:
+        if name not in self._name_counts:
             raise ColumnNotFoundError(name, argument, self.names)
-        if self.names.count(name) > 1:
+        if self._name_counts[name] > 1:
             raise InputError(f"The data has several columns named {name!r} ({argument}). Rename all but one.")
-        return Column(self.library, self.frame[self.names[self.names.index(name)]], name, argument)
+        return Column(self.library, self.frame[name], name, argument)
 
     def group_columns(self, by: Any) -> list[Column]:
         """The columns that the frame is grouped by, then those in `by`."""

@@ -43,6 +43,7 @@ class Labels:
         self.labels = list(labels)
         self._exact = {label: position for position, label in enumerate(self.labels)}
         self._by_number = {_as_number(label): position for position, label in enumerate(self.labels)}
+        self._by_text = {str(label): position for position, label in enumerate(self.labels)}
         self._by_folded = {_folded(label): position for position, label in enumerate(self.labels)}
 
     def find(self, label: Any) -> int | None:
@@ -50,9 +51,7 @@ class Labels:
         if label in self._exact:
             return self._exact[label]
         found = self._exact.get(_as_number(label)) if isinstance(label, str) else self._by_number.get(label)
-        if found is None and isinstance(label, str):
-            return next((i for i, known in enumerate(self.labels) if str(known) == label), None)
-        return found
+        return self._by_text.get(str(label)) if found is None else found
 
     def find_loosely(self, label: Any) -> int | None:
         """The position of a label, if need be ignoring letter case and outer spaces."""

@@ -8,7 +8,6 @@ from tidyeval_cd.arrays.codes import combine, lookup
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.grouping import Grouping
 from tidyeval_cd.arrays.means import exact_means, standard_deviations
-from tidyeval_cd.arrays.threads import in_threads
 from tidyeval_cd.cases import Cases
 from tidyeval_cd.errors import InputError, listing
 from tidyeval_cd.frames.column import Column
@@ -26,7 +25,7 @@ class Participants:
 
     def first(self, values: Array) -> Array:
         """Each ID's value of something that is known to be the same in all its rows."""
-        return values[self._pairs.examples] if values.size else values
+        return lookup(values, self._pairs.examples) if values.size else values
 
     def constant(self, values: Array, column: Column, remedy: str = "") -> Array:
         """Each ID's value of a column that must be the same in all its rows."""
@@ -71,7 +70,7 @@ class Participants:
         return replace(rows, form="votes" if rows.scores else "classes", scores=shares, predicted=predicted)
 
     def _means(self, rows: Cases) -> tuple[Array, ...]:
-        return tuple(in_threads(self.mean, rows.scores, len(rows)))
+        return tuple(map(self.mean, rows.scores))
 
     def _vote_shares(self, rows: Cases) -> tuple[Array, ...]:
         n_ids, n_classes = self._pairs.n_levels, len(rows.classes)

@@ -144,4 +144,5 @@ class Tallies:
             self._sorts.get(("class", position), Memo),
             self._difficulty if by_difficulty else None,
             cases.grid,
+            keeps_rows=cases.cluster is not None,
         )

@@ -1,11 +1,11 @@
 """How well scores put one class above the rest: areas, curves and DeLong's variance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tidyeval_cd.arrays.codes import combine
-from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.arrays.compiled import Array, kernel
 from tidyeval_cd.arrays.grouping import Grouping
 from tidyeval_cd.arrays.sorting import ONE, Sorted, sort_labelled, sort_rows
 from tidyeval_cd.arrays.threads import Memo, in_threads, once
@@ -36,6 +36,8 @@ class Ranking:
     sorts: Memo
     difficulty: tuple[Array, Array] | None = None
     grid: int | None = None
+    # Set where `influence` will be wanted, so that one sort serves it and the areas.
+    keeps_rows: bool = False
 
     @property
     def auc(self) -> Array:
@@ -73,35 +75,35 @@ class Ranking:
     def influence(self) -> Array:
         """How far one copy of each case moves its group's exact AUC: its centred placement over its class's size."""
         order = self._sorted(with_rows=True)
-        totals, (tp, fp, *_), entry = self._trace(order)
-        run = np.flatnonzero(entry >= 0)
-        run = run[np.argsort(entry[run], kind="stable")]
-        point = np.empty(self.scores.size, np.int64)
-        point[order.rows()] = np.repeat(run, np.diff(entry[run], append=self.scores.size))
-        positives, negatives, concordant, discordant = totals[
-            :4, self.grouping.group if self.grouping.group.size else 0
-        ]
-        auc = concordant / (concordant + discordant)
-        of_positive = (1 - (fp[point] + fp[point - 1]) / 2 / negatives - auc) / positives
-        of_negative = ((tp[point] + tp[point - 1]) / 2 / positives - auc) / negatives
-        return np.where(self.labels == self.positive, of_positive, of_negative)
+        totals, cells, entry = replace(self, difficulty=None)._trace(order)
+        influence = np.empty(self.scores.size)
+        _place(order.keys, order.row_mask, order.bounds, totals, cells[0], cells[1], entry, influence)
+        return influence
 
     def curve(self) -> Curve:
         """The counts at every threshold, under the first set of weights."""
         order = self._sorted()
         totals, cells, entry = self._trace(order)
         is_start = entry < 0
-        threshold = np.full(entry.size, np.inf)
-        threshold[~is_start] = self._score_at(order, entry[~is_start])
+        threshold = self._score_at(order, entry)
+        threshold[is_start] = np.inf
         if self.grouping.weights.size:
             called = cells[0] + cells[1]
             has_weight = is_start | (np.diff(called, prepend=0) > 0)
             cells, threshold, is_start = cells[:, has_weight], threshold[has_weight], is_start[has_weight]
         bounds = np.append(np.flatnonzero(is_start), is_start.size)
         group = np.repeat(np.arange(self.grouping.n_groups, dtype=np.int32), np.diff(bounds))
-        positives, negatives = np.repeat(totals[[sums.POSITIVES, sums.NEGATIVES]], np.diff(bounds), axis=1)
+        sizes = totals[[sums.POSITIVES, sums.NEGATIVES]]
+        positives, negatives = sizes if self.grouping.n_groups == 1 else np.repeat(sizes, np.diff(bounds), axis=1)
         counts = Counts(cells[0], cells[1], positives - cells[0], negatives - cells[1])
         return Curve(bounds, group, threshold, counts, Counts(*cells[2:]) if self.difficulty else None)
+
+    def roc(self) -> tuple[Curve, Array | None]:
+        """The curve whose area `auc` is, and on a grid which of its points count."""
+        if not self.grid:
+            return self.curve(), None
+        curve = self._on_grid.curve()
+        return curve, np.isfinite(curve.threshold) | ~np.asarray(self._lacks_origin)[curve.group]
 
     @once
     def _sums(self) -> Array:
@@ -129,8 +131,8 @@ class Ranking:
 
     def _sorted(self, *, with_rows: bool = False) -> Sorted:
         group, bounds = self.grouping.group, self.sorts.get("bounds", lambda: self.grouping.bounds)
-        with_rows = with_rows or "rows" in self.sorts or self.grouping.weights.size > 0 or self.difficulty is not None
-        if with_rows or self.scores.min(initial=0) < 0:
+        is_weighted = self.grouping.weights.size > 0 or self.difficulty is not None
+        if with_rows or self.keeps_rows or is_weighted or "rows" in self.sorts or self.scores.min(initial=0) < 0:
             return self.sorts.get("rows", lambda: sort_rows(self.scores, group, bounds, self.labels, self.positive))
         return self.sorts.get("labels", lambda: sort_labelled(self.scores, self.labels, self.positive, group, bounds))
 
@@ -167,10 +169,12 @@ class Ranking:
         return totals.reshape(sums.N_SUMS, -1), n_points
 
 
-def clustered_variance(influence: Array, is_positive: Array, cluster: Array, grouping: Grouping) -> tuple[Array, Array]:
+def clustered_variance(
+    influence: Array, is_positive: Array, cluster: Array, grouping: Grouping, copies: Array | None = None
+) -> tuple[Array, Array]:
     """Obuchowski's variance of an AUC, or of a difference of AUCs, and the clusters that hold the rarer class.
 
-    With one case in each cluster this is DeLong's variance.
+    With one case in each cluster this is DeLong's variance. `copies` says for each case how often its cluster counts.
     """
     units = combine(grouping.group, grouping.n_groups, cluster, int(cluster.max()) + 1)
     by_unit = Grouping(grouping.n_rows, units.codes, units.n_levels, grouping.weights)
@@ -189,7 +193,28 @@ def clustered_variance(influence: Array, is_positive: Array, cluster: Array, gro
             [positives > 0, negatives > 0, positives + negatives > 0],
         ]
     ).reshape(6, -1)
-    totals = Grouping.of(units.n_levels, group, grouping.n_groups).sums(lambda rows: list(terms[:, rows]))
+    counted = None if copies is None else copies[units.examples]
+    totals = Grouping.of(units.n_levels, group, grouping.n_groups, counted).sums(lambda rows: list(terms[:, rows]))
     squares, n_units = totals[:3], totals[3:]
     variance = np.maximum((squares * n_units / (n_units - 1)).sum(axis=0), 0)
     return np.where(n_units.min(axis=0) > 1, variance, np.nan), n_units.min(axis=0)
+
+
+@kernel
+def _place(
+    keys: Array, row_mask: np.uint64, bounds: Array, totals: Array, tp: Array, fp: Array, entry: Array, out: Array
+) -> None:
+    """Give each case the share of the other class that its run outranks, centred and over its own class's size."""
+    g = -1
+    for point in range(entry.size):
+        if entry[point] < 0:
+            g += 1
+            stop = bounds[g + 1]
+            positives, negatives = totals[sums.POSITIVES, g], totals[sums.NEGATIVES, g]
+            auc = totals[sums.CONCORDANT, g] / (totals[sums.CONCORDANT, g] + totals[sums.DISCORDANT, g])
+            continue
+        of_positive = (1 - (fp[point] + fp[point - 1]) / 2 / negatives - auc) / positives
+        of_negative = ((tp[point] + tp[point - 1]) / 2 / positives - auc) / negatives
+        for i in range(entry[point], stop):
+            out[(keys[i] >> ONE) & row_mask] = of_positive if keys[i] & ONE else of_negative
+        stop = entry[point]
