@@ -1,0 +1,184 @@
+"""The `tidyeval` command."""
+
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import tidyeval_cd as te
+from tests.helpers import assert_same, flat
+from tidyeval_cd.cli import commands, main
+
+DATA = Path(__file__).parents[2] / "data"
+EXAMPLE = DATA / "participant_predictions.csv"
+SCORED = ["--target-col", "diagnosis", "--prediction-cols", "probability"]
+TABLE = te.datasets.participant_predictions("polars")
+
+
+@pytest.fixture
+def run(capfd):
+    def run(*arguments):
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capfd.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def table(run):
+    def table(*arguments):
+        status, out, err = run(*arguments)
+        assert status == 0, err
+        return pl.read_csv(io.StringIO(out), infer_schema_length=None)
+
+    return table
+
+
+def test_evaluate(table):
+    found = table(
+        "evaluate", EXAMPLE, *SCORED, "--by", "model", "--id-col", "participant", "--difficulty-col", "difficulty"
+    )
+    assert_same(
+        found, flat(TABLE, "diagnosis", "probability", by="model", id_col="participant", difficulty_col="difficulty")
+    )
+
+
+@pytest.mark.parametrize("columns", [["A", "B", "C", "D"], ["d,c,b,a"], ["A=A", "B=B,C=C", "D=D"]])
+def test_ways_to_list_columns(table, columns):
+    found = table("evaluate", DATA / "predicted_musicians.csv", "--target-col", "target", "--prediction-cols", *columns)
+    assert_same(found, flat(te.datasets.predicted_musicians(), "Target", [*"ABCD"]))
+
+
+def test_wide_models_and_a_nested_table(table, tmp_path):
+    (tmp_path / "in.csv").write_text("y,a,b\n0,0.1,0.6\n1,0.9,0.2\n")
+    found = table(
+        "evaluate",
+        tmp_path / "in.csv",
+        "--target-col",
+        "y",
+        "--model-cols",
+        "good=a",
+        "bad=b",
+        "--metrics",
+        "auc",
+        "--table",
+        "confusion_matrix",
+    )
+    assert found.filter(pl.col("N") > 0)["Model", "Pos_1"].rows() == [
+        ("bad", "FP"),
+        ("bad", "FN"),
+        ("good", "TN"),
+        ("good", "TP"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("command", "function", "flags", "options"),
+    [
+        ("challenging", "most_challenging", ["--obs-id-col", "participant"], {"obs_id_col": "participant"}),
+        (
+            "intervals",
+            "confidence_intervals",
+            ["--metrics", "auc,mcc", "--n-boot", "200"],
+            {"metrics": ["AUC", "MCC"], "n_boot": 200},
+        ),
+        (
+            "compare",
+            "compare_models",
+            ["--model-col", "model", "--id-col", "participant", "--metrics", "auc"],
+            {"model_col": "model", "id_col": "participant", "metrics": ["AUC"]},
+        ),
+    ],
+)
+def test_other_commands_give_their_functions_result(table, command, function, flags, options):
+    assert_same(
+        table(command, EXAMPLE, *SCORED, *flags), getattr(te, function)(TABLE, "diagnosis", "probability", **options)
+    )
+
+
+def test_difficulty_keeps_every_column(table, tmp_path):
+    (tmp_path / "in.csv").write_text("name,x,y\nq,0,a\nr,1,a\ns,2.5,b\nt,10,b\nu,11,b\n")
+    found = table(
+        "difficulty", tmp_path / "in.csv", "--target-col", "y", "--feature-cols", "x", "--method", "kdn", "--k", "2"
+    )
+    assert (found.columns, found["kdn"].to_list()) == (["name", "x", "y", "kdn"], [0.5, 0.5, 1, 0, 0])
+
+
+def test_report(run, tmp_path):
+    status, out, _ = run("report", EXAMPLE, *SCORED, "--metrics", "auc", "--title", "Pilot", "-o", tmp_path / "r.html")
+    assert (status, out) == (0, "")
+    assert "<title>Pilot</title>" in (tmp_path / "r.html").read_text()
+
+
+def test_large_files_are_streamed(table, monkeypatch):
+    expected = table("evaluate", EXAMPLE, *SCORED, "--by", "model")
+    monkeypatch.setattr(commands, "_LARGE_BYTES", 1000)
+    monkeypatch.delattr(commands, "read_table")
+    assert_same(table("evaluate", EXAMPLE, *SCORED, "--by", "model"), expected)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json", "parquet", "xlsx"])
+def test_output_files(run, tmp_path, suffix):
+    path = tmp_path / f"out.{suffix}"
+    assert run("evaluate", EXAMPLE, *SCORED, "--by", "model", "--output", path) == (0, "", "")
+    assert_same(te.read_table(path), flat(TABLE, "diagnosis", "probability", by="model"))
+
+
+def test_the_input_is_never_overwritten(run, tmp_path):
+    path = tmp_path / "in.csv"
+    path.write_bytes(EXAMPLE.read_bytes())
+    assert run("evaluate", path, *SCORED, "-o", path)[0] == 1
+    assert path.read_bytes() == EXAMPLE.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["absent.csv", *SCORED], 1, "absent.csv cannot be read"),
+        ([EXAMPLE, *SCORED, "--by", "modle"], 1, "Did you mean 'model'?"),
+        ([EXAMPLE, *SCORED, "--id-col", "visit"], 1, "as --cluster-col instead of --id-col"),
+        ([EXAMPLE, *SCORED, "--positive", "type=x"], 1, "--positive 'type=x' is not a label"),
+        ([EXAMPLE, *SCORED, "--format", "json", "-o", "out.csv"], 1, "does not fit"),
+        ([EXAMPLE, *SCORED, "--cutoff", "half"], 2, "--cutoff"),
+        ([EXAMPLE], 2, "--target-col"),
+    ],
+)
+def test_errors_are_one_line(run, arguments, status, message):
+    found, out, err = run("evaluate", *arguments)
+    assert (found, out, err.count("\n")) == (status, "", 1)
+    assert message in err
+
+
+def test_readable_table(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    (tmp_path / "in.csv").write_text("g,y,p\n\x1b[2J,1.5,2.5\nb,1,1.00001\n")
+    arguments = ["evaluate", tmp_path / "in.csv", "--target-col", "y", "--prediction-cols", "p", "--format", "table"]
+    assert run(*arguments, "--by", "g", "--metrics", "mae")[1].splitlines() == [
+        "g        N       MAE",
+        "-------  -  --------",
+        r"\x1b[2J  1    1.0000",
+        "b        1  1.00e-05",
+    ]
+    for options in ([], ["--by", "model", "visit"]):
+        out = run("evaluate", EXAMPLE, *SCORED, "--format", "table", *options)[1]
+        assert "Brier" in out
+        assert max(map(len, out.splitlines())) <= 40
+
+
+def test_as_a_program_with_standard_input_and_a_warning():
+    command = [sys.executable, "-m", "tidyeval_cd", "evaluate", "-", "--target-col", "y", "--prediction-cols", "p"]
+    done = subprocess.run([*command, "--format", "json"], input="Y;P\n1;0,8\n1;0,3\n", capture_output=True, text=True)
+    assert (done.returncode, json.loads(done.stdout)[0]["Sensitivity"], json.loads(done.stdout)[0]["AUC"]) == (
+        0,
+        0.5,
+        None,
+    )
+    assert done.stderr.startswith("tidyeval: warning: Undefined")
+    assert done.stderr.count("\n") == 1
