@@ -11,13 +11,14 @@ from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.sorting import group_bounds, group_order
 from tidyeval_cd.cases import Cases
 from tidyeval_cd.errors import InputError, InputTypeError
+from tidyeval_cd.evaluation.curves import GROUP, class_by_class, roc_points
 from tidyeval_cd.evaluation.scores import as_counts
 from tidyeval_cd.inputs.labels import label_text
 from tidyeval_cd.inputs.study import Study
 from tidyeval_cd.limits import check_cells
 from tidyeval_cd.metrics.measures import Measure
 from tidyeval_cd.options import check_choice
-from tidyeval_cd.table import Coded, Nested, Table, constant, stack, take
+from tidyeval_cd.table import Coded, Nested, Table, constant, take
 from tidyeval_cd.tallies import Tallies
 from tidyeval_cd.tallies.counts import count_pairs
 
@@ -26,14 +27,14 @@ Stacked: TypeAlias = tuple[Table, Array]
 TABLE_NAMES = ("Predictions", "ROC", "Confusion Matrix", "Class Level Results", "Process")
 
 
-def requested_tables(nested: NestedChoice) -> list[str] | None:
+def requested_tables(nested: NestedChoice, also: Iterable[str] = ()) -> list[str] | None:
     """The tables that `nested` names, or None for all there are."""
     if isinstance(nested, bool | np.bool_):
         return None if nested else []
     if not isinstance(nested, Iterable):
         raise InputTypeError(f"nested must be True, False or a list of table names, but is {nested!r}.")
     names = [nested] if isinstance(nested, str) else nested
-    return [check_choice("nested", str(name).replace("_", " "), TABLE_NAMES) for name in names]
+    return [check_choice("nested", str(name).replace("_", " "), [*TABLE_NAMES, *also]) for name in names]
 
 
 def nested_columns(study: Study, requested: list[str] | None) -> Table:
@@ -128,31 +129,9 @@ def _named_keys(study: Study, cases: Cases) -> Table:
 
 def roc(study: Study) -> Stacked:
     cases = study.cases
-    tallies = Tallies(replace(cases, if_right=None, if_wrong=None), sorts=study.sorts)
-
-    def points(position: int | None) -> Table:
-        curve = tallies.ranking(position).curve()
-        with np.errstate(invalid="ignore"):
-            sensitivity, specificity = (
-                curve.counts.tp / curve.counts.positives,
-                curve.counts.tn / curve.counts.negatives,
-            )
-        return {
-            "group": curve.group,
-            "Threshold": curve.threshold,
-            "Sensitivity": sensitivity,
-            "Specificity": specificity,
-        }
-
-    if cases.task == "binomial":
-        return _stacked(points(None), cases.n_groups, is_sorted=True)
-    classes, tables = list(cases.classes), []
-    for position in range(len(classes)):
-        table: Any = points(position)
-        table = {"Class": Coded(np.full(len(table["group"]), position, np.int16), classes)} | table
-        is_present = tallies.is_present[:, position]
-        tables.append(table if is_present.all() else take(table, is_present[table["group"]]))
-    return _stacked(stack(tables), cases.n_groups, is_sorted=cases.n_groups == 1)
+    if not any(measure.by_difficulty for measure in study.measures):
+        cases = replace(cases, if_right=None, if_wrong=None)
+    return _stacked(class_by_class(cases, roc_points), cases.n_groups)
 
 
 def confusion_matrix(study: Study) -> Stacked:
@@ -161,25 +140,25 @@ def confusion_matrix(study: Study) -> Stacked:
     shown = tallies.is_present if cases.task == "multinomial" else np.ones(counts.shape[:2], bool)
     is_shown = shown[:, :, None] & shown[:, None, :]
     group, target, predicted = np.nonzero(is_shown)
-    table: Table = {"group": group, "Prediction": Coded(predicted, classes), "Target": Coded(target, classes)}
+    table: Table = {GROUP: group, "Prediction": Coded(predicted, classes), "Target": Coded(target, classes)}
     for position, label in enumerate(classes if len(classes) == 2 else ()):
         cell = 2 * (target == position) + (predicted == position)
         table[f"Pos_{label_text(label)}"] = Coded(cell, ["TN", "FP", "FN", "TP"])
     table["N"] = as_counts(counts[is_shown], bool(tallies.is_counted.all()))
-    return _stacked(table, cases.n_groups, is_sorted=True)
+    return _stacked(table, cases.n_groups)
 
 
 def class_level_results(study: Study) -> Stacked:
     cases, tallies = study.cases, Tallies(study.cases)
     shown, counts = tallies.is_present, tallies.class_counts()
     group, position = np.nonzero(shown)
-    table: Table = {"group": group, "Class": Coded(position, list(cases.classes))}
+    table: Table = {GROUP: group, "Class": Coded(position, list(cases.classes))}
     # A class's own value is the same whichever average was asked for.
     behind = (Measure(m.metric, "macro", m.by_difficulty) for m in study.measures if m.average not in (None, "pairs"))
     table |= {measure.name: measure.per_class(tallies)[shown] for measure in dict.fromkeys(behind)}
     cells = {"Support": counts.positives, "TP": counts.tp, "FP": counts.fp, "TN": counts.tn, "FN": counts.fn}
     table |= {name: as_counts(values[shown], bool(tallies.is_counted.all())) for name, values in cells.items()}
-    return _stacked(table, cases.n_groups, is_sorted=True)
+    return _stacked(table, cases.n_groups)
 
 
 _PROCESS_COLUMNS = [
@@ -204,10 +183,9 @@ def process(study: Study) -> Stacked:
     return dict(zip(_PROCESS_COLUMNS, columns, strict=True)), np.arange(n + 1)
 
 
-def _stacked(table: Table, n_groups: int, *, is_sorted: bool) -> Stacked:
-    group = np.asarray(table.pop("group"), np.int32)
-    bounds = group_bounds(group, n_groups, group.size)
-    return (table if is_sorted else take(table, group_order(group, bounds))), bounds
+def _stacked(table: Table, n_groups: int) -> Stacked:
+    group = np.asarray(table.pop(GROUP), np.int32)
+    return table, group_bounds(group, n_groups, group.size)
 
 
 _BUILDERS: dict[str, Callable[[Study], Stacked]] = dict(

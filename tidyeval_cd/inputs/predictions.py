@@ -66,6 +66,11 @@ def classify(scores: tuple[Array, ...], cutoff: float, positive: int) -> Array:
     return predicted
 
 
+def for_single_precision(cutoff: Array | float) -> Array:
+    """0.7 stored in single precision is a little under the cutoff 0.7, and must not fall on the other side."""
+    return np.minimum(cutoff, np.asarray(cutoff).astype(np.float32).astype(float))
+
+
 @dataclass(frozen=True)
 class _Matched:
     """A model's columns. `classes` has one for each column, unless the one column is of labels or is unnamed."""
@@ -172,8 +177,7 @@ def _read_model(model: _Matched, base: Cases, classes: Labels, apply_softmax: bo
     else:
         scores, is_raw = _read_class_columns(model, classes, apply_softmax, takes_raw)
         scores = scores[base.positive : base.positive + 1] if base.task == "binomial" else scores
-    # 0.7 stored in single precision is a little under the cutoff 0.7, and must not fall on the other side.
-    cutoff = min(base.cutoff, float(np.float32(base.cutoff))) if first.raw.dtype == np.float32 else base.cutoff
+    cutoff = float(for_single_precision(base.cutoff)) if first.raw.dtype == np.float32 else base.cutoff
     predicted = classify(scores, cutoff, base.positive)
     if len(model.columns) == 1 and first.kind != "float" and not model.wants_scores:
         # Whole numbers beside labels such as no and yes: 1 is a call of positive, not a probability.

@@ -132,6 +132,10 @@ class Selection:
     def wanted(self, task: Task, has_difficulty: bool, named: dict[Measure, bool] | None = None) -> list[Measure]:
         """The columns asked for, whatever the predictions turn out to be."""
         named = self.named(task) if named is None else named
+        if self.base == "none":
+            # Hashing every measure of the menu would be a fifth of a small call's time.
+            metrics = {measure.metric for measure in named}
+            return [m for m in self._menu(task).measures if m.metric in metrics and named.get(m)]
         own = {measure.metric for measure, on in named.items() if on and measure.metric not in CATALOGUE}
 
         def is_on(measure: Measure) -> bool:

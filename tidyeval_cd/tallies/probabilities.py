@@ -44,11 +44,11 @@ class Probabilities:
         """The mean of `loss(outcome, probability)` over each group's cases."""
         return self.grouping.sums(lambda rows: [loss(*outcomes(self.cases, rows))])[0] / self.grouping.n
 
-    def bins(self, n_bins: int) -> Array:
-        """The cases, the positives and the summed probability in bins of equal width, closed on the right."""
+    def bins(self, n_bins: int, bin_of: Array | None = None) -> Array:
+        """The cases, the positives and the summed probability in bins: by default equally wide, closed on the right."""
         check_cells(self.grouping.size * n_bins, "Binning every group", "Use fewer groups or bins.")
         outcome, probability = outcomes(self.cases, slice(None))
-        cell = np.searchsorted(np.arange(1, n_bins) / n_bins, probability).astype(np.int32)
+        cell = (np.searchsorted(np.arange(1, n_bins) / n_bins, probability) if bin_of is None else bin_of).astype("i4")
         cell += self.cases.group_codes() * n_bins
         binned = Grouping(len(self.cases), cell, self.cases.n_groups * n_bins, self.grouping.weights)
         return np.array([binned.n, binned.sum(outcome), binned.sum(probability)]).reshape(3, -1, n_bins)
