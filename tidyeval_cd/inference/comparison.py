@@ -23,6 +23,7 @@ from tidyeval_cd.inference.findings import (
 )
 from tidyeval_cd.inference.formulas import holm, is_noise, t_test
 from tidyeval_cd.inference.freedom import freedom
+from tidyeval_cd.inference.irregular import is_maximum, maximum_test
 from tidyeval_cd.inference.pairing import pair_models
 from tidyeval_cd.inference.proportions import Proportion, mcnemar_test
 from tidyeval_cd.inference.settings import Method, Settings, check_one_identity, estimable_measures
@@ -156,19 +157,22 @@ def _compare(
     estimates = np.stack(values, axis=1)
     differences = np.array([_difference(values[model], values[reference]) for model, reference in pairs])
     found: dict[tuple[int, int], Finding] = {}
-    rest = []
+    rest, is_auto = [], settings.method == "auto"
     for i, measure in enumerate(measures):
-        shares = [Proportion.of(measure, each) for each in tallies]
-        is_auto = settings.method == "auto"
-        if is_auto and suits_delong(measure, units):
-            for k, (a, b) in enumerate(pairs):
-                found[k, i] = delong_test(tallies[a], tallies[b], differences[k, i], units, settings.level)
-            continue
-        counted = [each for each in shares if is_auto and each and each.has_fixed_denominator and units.is_simple.any()]
-        for k, (a, b) in enumerate(pairs if counted else ()):
-            found[k, i] = mcnemar_test(counted[a], counted[b], settings.level)
-        if not (counted and units.is_simple.all()):
-            rest.append(i)
+        shares = [share for each in tallies if (share := Proportion.of(measure, each)) and share.has_fixed_denominator]
+        if is_maximum(measure):
+            tests = [maximum_test()] * len(pairs)
+        elif is_auto and suits_delong(measure, units):
+            tests = [
+                delong_test(tallies[a], tallies[b], difference, units, settings.level)
+                for (a, b), difference in zip(pairs, differences[:, i], strict=True)
+            ]
+        else:
+            is_exact = units.is_simple & is_auto & bool(shares)
+            tests = [mcnemar_test(shares[a], shares[b], settings.level) for a, b in pairs] if is_exact.any() else []
+            if not is_exact.all():
+                rest.append(i)
+        found.update(((k, i), test) for k, test in enumerate(tests))
     if rest:
         resampled = _by_bootstrap(tallies, pairs, [measures[i] for i in rest], estimates[rest], units, settings)
         for (k, j), finding in resampled.items():

@@ -24,7 +24,7 @@ def delong_interval(measure: Measure, tallies: Tallies, auc: Array, units: Units
     """A t interval on the logit scale."""
     ranking, df = tallies.ranking(), class_freedom(units)
     error = _error(ranking.auc_variance if units.is_simple.all() else _variance(ranking.influence, units))
-    interval = around(auc, critical_t(level, df) * error, (0, 1))
+    interval = around(auc, error, critical_t(level, df), (0, 1))
     lower, upper = allow_for_perfect_ranking(measure, units, auc, interval, level)
     name = "DeLong" if units.is_counted else "Weighted DeLong"
     return Finding(lower, upper, method_where(units.is_clustered, "Clustered DeLong", name))

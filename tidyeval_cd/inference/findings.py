@@ -21,6 +21,7 @@ METHODS = [
     "Exact McNemar",
     "Paired DeLong",
     "Paired bootstrap",
+    "Sample maximum",
 ]
 METHOD_COLUMNS = ("Method", "Undefined Resamples")
 NO_INTERVAL = "An interval needs a defined estimate that varies over at least two cases or clusters."

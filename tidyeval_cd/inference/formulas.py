@@ -27,11 +27,12 @@ def wilson(share: Array, n: Array, critical: Array | float) -> Interval:
     return share**2 / (centre + half), 1 - (1 - share) ** 2 / (1 + pull - centre + half)
 
 
-def around(estimate: Array, margin: Array, limits: Limits) -> Interval:
-    """`estimate` plus and minus `margin`, on the scale that sends each finite limit to infinity."""
+def around(estimate: Array, error: Array, critical: Array, limits: Limits, skew: Array | float = 0.0) -> Interval:
+    """A t interval on the scale that sends each finite limit to infinity, with Johnson's term on its skewed side."""
     low, high = limits
     above, below = estimate - low, high - estimate
-    steps = np.array([-margin, margin])
+    lean = skew * (2 * critical**2 + 1) / 6
+    steps = error * np.array([np.minimum(lean, 0) - critical, np.maximum(lean, 0) + critical])
     if np.isfinite(low) and np.isfinite(high):
         ends = low + (high - low) * expit(logit(above / (high - low)) + steps * (high - low) / (above * below))
     elif np.isfinite(low):
@@ -41,7 +42,7 @@ def around(estimate: Array, margin: Array, limits: Limits) -> Interval:
     else:
         ends = estimate + steps
     plain = np.clip(estimate + steps, np.minimum(low, estimate), np.maximum(high, estimate))
-    lower, upper = np.where((above > 0) & (below > 0) & (margin > 0), ends, plain)
+    lower, upper = np.where((above > 0) & (below > 0) & (error > 0), ends, plain)
     return lower, upper
 
 

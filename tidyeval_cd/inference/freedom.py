@@ -19,11 +19,10 @@ def freedom(measure: Measure, tallies: Tallies, units: Units) -> Array:
 
 
 def class_freedom(units: Units) -> Array:
-    """For a metric in which a rare class counts as much as a common one."""
+    """Welch and Satterthwaite's, for a metric in which a rare class counts as much as a common one."""
     n = units.per_class
-    if units.cases.task == "binomial":
-        return n.min(axis=1) - 1
-    # Welch and Satterthwaite's, for a mean over classes that are equally variable.
     variance = np.where(n > 1, 1 / n, 0)
     welch = variance.sum(axis=1) ** 2 / (variance**2 / np.maximum(n - 1, 1)).sum(axis=1)
-    return np.minimum(np.floor(welch + 1e-9), units.n - 1)
+    # A class held by one unit shows no spread. Among many classes that matters little, but among two it is half.
+    is_enough = (n > 1).sum(axis=1) >= 2
+    return np.where(is_enough, np.minimum(np.floor(welch + 1e-9), units.n - 1), 0)

@@ -22,6 +22,8 @@ from tidyeval_cd.inference.findings import (
 )
 from tidyeval_cd.inference.formulas import around, critical_t
 from tidyeval_cd.inference.freedom import freedom
+from tidyeval_cd.inference.irregular import allow_for_bias, is_maximum, maximum_interval
+from tidyeval_cd.inference.jackknife import skewness
 from tidyeval_cd.inference.proportions import Proportion, wilson_interval
 from tidyeval_cd.inference.settings import Method, Settings, check_one_identity, estimable_measures
 from tidyeval_cd.inference.units import Units
@@ -124,8 +126,12 @@ def _intervals(
 ) -> tuple[Array, list[Finding]]:
     tallies, estimates = estimate(cases, measures)
     found: dict[int, Finding] = {}
-    for i, measure in enumerate(measures if settings.method == "auto" else ()):
-        if proportion := Proportion.of(measure, tallies):
+    for i, measure in enumerate(measures):
+        if is_maximum(measure):
+            found[i] = maximum_interval(estimates[i])
+        elif settings.method == "bootstrap":
+            continue
+        elif proportion := Proportion.of(measure, tallies):
             found[i] = wilson_interval(proportion, estimates[i], units, settings.level)
         elif suits_delong(measure, units):
             found[i] = delong_interval(measure, tallies, estimates[i], units, settings.level)
@@ -140,11 +146,14 @@ def _by_bootstrap(
     tallies: Tallies, measures: Sequence[Measure], estimates: Array, units: Units, settings: Settings
 ) -> list[Finding]:
     spread = bootstrap([tallies.cases], units, measures, estimates[:, None], settings)
+    skew = skewness(tallies.cases, units, measures, estimates, settings.n_jobs)
     method = method_where(units.is_clustered, "Clustered bootstrap", "Bootstrap")
     findings = []
     for i, (measure, value) in enumerate(zip(measures, estimates, strict=True)):
-        df, limits = freedom(measure, tallies, units), measure.metric.limits
-        interval = around(value, critical_t(settings.level, df) * spread.error((i, 0), df), limits)
+        df = freedom(measure, tallies, units)
+        error, critical = spread.error((i, 0), df), critical_t(settings.level, df)
+        lower, upper = around(value, error, critical, measure.metric.limits, skew[i])
+        interval = allow_for_bias(measure, value, error, critical, lower), upper
         if measure.metric.over in ("counts", "classes"):
             interval = allow_for_empty_cells(measure, tallies, units, value, interval, settings.level)
         elif measure.metric.over == "ranking":

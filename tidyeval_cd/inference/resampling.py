@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array, kernel
-from tidyeval_cd.arrays.sorting import ONE_GROUP, group_order
+from tidyeval_cd.arrays.sorting import ONE_GROUP
 from tidyeval_cd.cases import Cases
 from tidyeval_cd.inference.units import Units
 
@@ -47,54 +47,62 @@ class Sample:
                     _add_to_owners(picks, owner, weights)
             else:
                 weights = np.random.Generator(bits).multinomial(total, self.copies / total, size).astype(float)
-            if self.unit is not None:
-                weights = weights.take(self.unit, axis=1)
-            yield weights if self.within is None else weights * self.within
+            yield self.on_cases(weights)
+
+    def on_cases(self, weights: Array) -> Array:
+        """The cases' weights under rows of weights on the units."""
+        if self.unit is not None:
+            weights = weights.take(self.unit, axis=1)
+        return weights if self.within is None else weights * self.within
 
 
 def samples(models: Sequence[Cases], units: Units, groups: Array) -> Iterator[Sample]:
     """The sample of each of some groups. It depends neither on the order of the rows nor on the other groups."""
-    first = models[0]
-    bounds = first.grouping().bounds
-    order = group_order(first.group, bounds)
+    grouping = units.cases.grouping()
     bare = [
         replace(model, group=ONE_GROUP, n_groups=1, weight=None, cluster=None, identity=None, row=None, spread=())
         for model in models
     ]
     for group in groups:
-        rows = order[bounds[group] : bounds[group + 1]]
+        rows = grouping.order[grouping.bounds[group] : grouping.bounds[group + 1]]
         yield (_of_clusters if units.is_clustered[group] else _of_cases)(bare, units, rows)
 
 
 def _of_clusters(models: list[Cases], units: Units, rows: Array) -> Sample:
     assert units.codes is not None
+    rows, within = _merged(models, rows, units.codes.codes, units.within)
     codes, unit = np.unique(units.codes.codes[rows], return_inverse=True)
     copies = np.ones(codes.size) if units.copies is None else units.copies[codes]
-    within = None if units.within is None else units.within[rows]
-    return Sample([model.take(rows) for model in models], copies.astype(np.int64), unit, within)
+    return Sample([model.take(rows) for model in models], copies.astype(np.int64), unit, _unless_ones(within))
 
 
 def _of_cases(models: list[Cases], units: Units, rows: Array) -> Sample:
-    """Cases in the order of their values, with those that are alike merged, as a frequency weight would."""
-    first, weight = models[0], units.cases.weight
+    rows, copies = _merged(models, rows, units.within, units.cases.weight if units.is_counted else None)
+    within = None if units.within is None else units.within[rows]
+    return Sample([model.take(rows) for model in models], copies.astype(np.int64), None, within)
+
+
+def _unless_ones(weights: Array) -> Array | None:
+    return None if (weights == 1).all() else weights
+
+
+def _merged(models: list[Cases], rows: Array, apart: Array | None, weight: Array | None) -> tuple[Array, Array]:
+    """One row for each set of cases that agree in `apart` and all their values, sorted, and each set's weight."""
+    first = models[0]
     features = [
         *(scores for model in models for scores in model.scores),
         *(model.predicted for model in models),
-        first.target,
-        units.within,
-        first.if_right,
-        first.if_wrong,
+        *(first.target, apart, first.if_right, first.if_wrong),
     ]
     keys = [values[rows] for values in features if values is not None]
-    order = np.argsort(keys[0])
-    if not np.diff(keys[0][order]).all():
-        order = np.lexsort(keys[::-1])
+    # One quick sort is enough where the first scores have no ties.
+    order = np.argsort(keys[0]) if first.scores else None
+    if order is not None and np.diff(keys[0][order]).all():
+        return rows[order], np.ones(rows.size) if weight is None else weight[rows[order]]
+    order = np.lexsort(keys[::-1])
     is_new = np.logical_or.reduce([np.diff(values[order]) != 0 for values in keys])
     starts, rows = np.flatnonzero(np.append(True, is_new)), rows[order]
-    counted = np.ones(rows.size) if weight is None or not units.is_counted else weight[rows]
-    copies, rows = np.add.reduceat(counted, starts).astype(np.int64), rows[starts]
-    within = None if units.within is None else units.within[rows]
-    return Sample([model.take(rows) for model in models], copies, None, within)
+    return rows[starts], np.diff(starts, append=rows.size) if weight is None else np.add.reduceat(weight[rows], starts)
 
 
 @kernel

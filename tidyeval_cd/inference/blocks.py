@@ -1,0 +1,134 @@
+"""Scoring each group under many weightings, in blocks that joblib spreads over its workers.
+
+A block gives back only sums over its weightings. How a group is cut into blocks depends on that group alone, and
+the sums are added in order, so results are the same to the last bit wherever the blocks run.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import ClassVar
+
+import numpy as np
+
+from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.arrays.threads import thread_count
+from tidyeval_cd.cases import Cases
+from tidyeval_cd.inference.estimates import needed_for
+from tidyeval_cd.inference.resampling import Sample, samples
+from tidyeval_cd.inference.units import Units
+from tidyeval_cd.metrics.measures import Measure
+from tidyeval_cd.tallies import Tallies
+
+# In array elements: a batch of weightings stays in the cache, and a block takes a moment.
+_BATCH = 1 << 19
+_BLOCK = 1 << 23
+# What the interpreter's work on a block is worth.
+_OVERHEAD = 1 << 16
+_MOST_WEIGHTINGS = 2048
+
+
+@dataclass(frozen=True)
+class Block:
+    """A group's weightings from number `start` on, in batches. `estimates` are by measure and model."""
+
+    sample: Sample
+    group: int
+    estimates: Array
+    start: int
+    batches: list[int]
+
+
+Task = list[Block]
+
+
+@dataclass(frozen=True)
+class Job(ABC):
+    """Which weightings to score, and what to keep of the scores."""
+
+    measures: Sequence[Measure]
+    n_sums: ClassVar[int]
+
+    @abstractmethod
+    def count(self, sample: Sample) -> int:
+        """The number of weightings."""
+
+    @abstractmethod
+    def weights(self, block: Block) -> Iterator[Array]:
+        """The cases' weights, batch by batch."""
+
+    @abstractmethod
+    def sums(self, block: Block, values: Array) -> Array:
+        """Sum up values that are indexed by measure, model and weighting."""
+
+    def run(
+        self,
+        models: Sequence[Cases],
+        units: Units,
+        estimates: Array,
+        n_results: int,
+        n_jobs: int | None,
+        wanted: Array | bool = True,
+    ) -> Array:
+        """The sums of the `wanted` groups, indexed by their kind, measure, result and group."""
+        groups = np.flatnonzero((units.n > 0) & wanted)
+        needed = [needed_for(self.measures, model) for model in models]
+        blocks = (
+            block
+            for group, sample in zip(groups.tolist(), samples(needed, units, groups), strict=True)
+            for block in _blocks(sample, group, estimates[..., group], self.count(sample))
+        )
+        totals = np.zeros((self.n_sums, len(self.measures), n_results, units.n.size))
+        for results in self._spread(_tasks(blocks), n_jobs):
+            for group, sums in results:
+                totals[..., group] += sums
+        return totals
+
+    def __call__(self, task: Task) -> list[tuple[int, Array]]:
+        with np.errstate(all="ignore"):
+            return [(block.group, self.sums(block, self._scores(block))) for block in task]
+
+    def _scores(self, block: Block) -> Array:
+        models = [Tallies(model) for model in block.sample.models]
+        batches = []
+        for weights in self.weights(block):
+            reweighted = [tallies.reweighted(weights) for tallies in models]
+            batches.append([[measure.compute(tallies) for tallies in reweighted] for measure in self.measures])
+        return np.concatenate(batches, axis=-1)
+
+    def _spread(self, tasks: Iterator[Task], n_jobs: int | None) -> Iterable[list[tuple[int, Array]]]:
+        """Each task's result, in order. joblib takes tasks as workers come free, so few samples exist at a time."""
+        from joblib import Parallel, delayed
+        from joblib.parallel import get_active_backend
+
+        backend, configured = get_active_backend(prefer="threads")
+        if getattr(backend, "uses_threads", False):
+            first = list(islice(tasks, 2))
+            if len(first) < 2:
+                return map(self, first)
+            tasks, n_jobs = chain(first, tasks), n_jobs or configured or thread_count()
+        return Parallel(n_jobs, prefer="threads", batch_size=1)(delayed(self)(task) for task in tasks)
+
+
+def _blocks(sample: Sample, group: int, estimates: Array, count: int) -> Iterator[Block]:
+    cost = sample.cost
+    per_batch = min(max(_BATCH // cost, 1), _MOST_WEIGHTINGS)
+    # Each block sorts the scores anew, which takes several batches to pay off.
+    per_block = per_batch * min(max(_BLOCK // (cost * per_batch), 8), _MOST_WEIGHTINGS // per_batch)
+    for start in range(0, count, per_block):
+        full, rest = divmod(min(per_block, count - start), per_batch)
+        yield Block(sample, group, estimates, start, [per_batch] * full + [rest] * (rest > 0))
+
+
+def _tasks(blocks: Iterable[Block]) -> Iterator[Task]:
+    """Bundle the blocks of small groups, so that each task is worth sending."""
+    task, cost = [], 0
+    for block in blocks:
+        task.append(block)
+        cost += (block.sample.cost * sum(block.batches) + _OVERHEAD) * len(block.sample.models)
+        if 2 * cost >= _BLOCK:
+            yield task
+            task, cost = [], 0
+    if task:
+        yield task
