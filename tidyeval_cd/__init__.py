@@ -22,6 +22,8 @@ _PUBLIC = {
     "learning_curve": "validation.learning",
     "list_metrics": "metrics.listing",
     "most_challenging": "evaluation.challenging",
+    "reference_models": "validation.reference",
+    "scorer": "validation.scorers",
     "select_metrics": "evaluation.results",
     "summarize_metrics": "evaluation.summary",
     "unnest": "evaluation.results",

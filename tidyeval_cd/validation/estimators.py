@@ -99,12 +99,12 @@ def predicts_classes(model: Any) -> bool | None:
     return True if hasattr(model, "predict_proba") else None
 
 
-def gives_probabilities(model: Any) -> bool:
-    """Whether it is scored by its probabilities. One that sets its own threshold is scored by its classes."""
+def gives_probabilities(model: Any, as_called: bool = True) -> bool:
+    """Whether it has probabilities and, if `as_called`, no threshold of its own by which its classes differ."""
     final = final_estimator(model)
     # A stack with the default final estimator shows predict_proba only once fitted.
     is_default_stack = getattr(final, "final_estimator", 0) is None and is_classifier(final)
-    return (hasattr(model, "predict_proba") or is_default_stack) and not _sets_threshold(final)
+    return (hasattr(model, "predict_proba") or is_default_stack) and not (as_called and _sets_threshold(final))
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,8 @@ def _uses_global_generator(part: Any) -> bool:
     if not hasattr(part, "get_params"):
         return callable(part) and not module.startswith(_SEEDED_BY_ARGUMENT)
     is_foreign = not module.startswith(_SEEDED_BY_ARGUMENT) and not hasattr(part, "random_state")
-    return is_foreign or module.startswith("sklearn.svm") or getattr(part, "solver", None) == "liblinear"
+    uses_liblinear = type(part).__name__.startswith("LinearSV") or getattr(part, "solver", None) == "liblinear"
+    return is_foreign or uses_liblinear or getattr(part, "probability", None) is True
 
 
 @cache

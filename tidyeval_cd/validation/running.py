@@ -16,11 +16,12 @@ from tidyeval_cd.errors import FitError, FitWarning, InputError, LimitError, lis
 from tidyeval_cd.limits import MAX_CELLS, check_cells
 from tidyeval_cd.metrics.undefined import callers_level
 from tidyeval_cd.options import check_choice, check_flag, check_integer
-from tidyeval_cd.validation.estimators import FitArguments, needs_difficulty, seeded
+from tidyeval_cd.validation.estimators import FitArguments, needs_difficulty, parts, seeded
 from tidyeval_cd.validation.fitting import Fit, Recipe, fit_fold
 from tidyeval_cd.validation.folds import Fold
 from tidyeval_cd.validation.isolation import Isolation
 from tidyeval_cd.validation.sample import Sample
+from tidyeval_cd.validation.scorers import Scorer
 from tidyeval_cd.validation.scoring import Predicted, Scores
 
 _QUIET_SECONDS = 2
@@ -146,6 +147,9 @@ def _recipes(
 ) -> list[Recipe]:
     if "difficulty" not in per_row and needs_difficulty(model):
         raise InputError(f"Model {name!r} is tuned by a d_ metric, which needs one column as difficulty_col.")
+    for part in parts(model):
+        if isinstance(part, Scorer):
+            part.check(sample.cases.task, sample.labels())
     arguments = FitArguments.of(model, set(per_row))
     copies_rows = "sample_weight" in per_row and "sample_weight" not in arguments.kinds.values()
     if copies_rows:
