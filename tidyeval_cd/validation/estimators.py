@@ -31,7 +31,9 @@ def read_models(models: Any) -> dict[Any, Any]:
 def _unfitted(name: Any, model: Any) -> Any:
     if isinstance(model, type):
         raise InputTypeError(f"Model {name!r} is a class. Pass an instance of it: {model.__name__}().")
-    if not hasattr(model, "fit") or not (hasattr(model, "predict") or hasattr(model, "predict_proba")):
+    # Asked of the class, since some estimators show these methods only once fitted.
+    kind = type(model if _is_search(model) else final_estimator(model))
+    if not hasattr(model, "fit") or not (hasattr(kind, "predict") or hasattr(kind, "predict_proba")):
         raise InputTypeError(f"Model {name!r} must be an estimator with fit and predict, but is {model!r}.")
     try:
         return clone(model)
@@ -105,6 +107,12 @@ def gives_probabilities(model: Any, as_called: bool = True) -> bool:
     # A stack with the default final estimator shows predict_proba only once fitted.
     is_default_stack = getattr(final, "final_estimator", 0) is None and is_classifier(final)
     return (hasattr(model, "predict_proba") or is_default_stack) and not (as_called and _sets_threshold(final))
+
+
+def may_give_probabilities(model: Any) -> bool:
+    """Whether it gives probabilities, or is a search that may choose a step which does."""
+    candidates = parts([getattr(model, "param_grid", None), getattr(model, "param_distributions", None)])
+    return any(gives_probabilities(each) for each in [model, *candidates])
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ class Units:
     @classmethod
     def of(cls, sample: Sample) -> "Units":
         participants, cases = sample.participants, sample.cases
-        labels = cases.target if cases.classes else np.zeros(len(sample), np.int16)
+        labels: Array = cases.target if cases.classes else np.zeros(len(sample), np.int16)
         if participants is None:
             return cls(np.arange(len(sample)), labels, "rows")
         of_row = encode(participants, 0, int(participants.max())).codes
@@ -150,7 +150,9 @@ def _split_by(splitter: Any, sample: Sample, repeats: int, seed: int) -> Iterato
     for repeat in range(repeats):
         own = copy(splitter)
         if is_random and (splitter.random_state is None or isinstance(splitter.random_state, Integral)):
-            own.random_state = ((seed if splitter.random_state is None else splitter.random_state) + repeat) % 2**32
+            own.random_state = (
+                (seed if splitter.random_state is None else int(splitter.random_state)) + repeat
+            ) % 2**32
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "The groups parameter is ignored")

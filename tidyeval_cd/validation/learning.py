@@ -87,7 +87,7 @@ progress, **options
     scores = {name: np.stack([train[name], test[name]], axis=-1) for name in test}
     cell, side = np.divmod(np.arange(scores["N"].size), 2)
     sizes = np.array([run.size for run in runs])[np.unravel_index(cell, outcome.shape)[1]]
-    keys = take(outcome.keys(), cell) | {"Training Size": sizes, "Set": Coded(side, SETS)}
+    keys: Table = {**take(outcome.keys(), cell), "Training Size": sizes, "Set": Coded(side, SETS)}
     details: Table = {name: Nested(cell.size, lambda: _results_by_set(outcome, cell.size)) for name in tables}
     return outcome.frame(keys, scores, outcome.is_fitted()[cell], details)
 

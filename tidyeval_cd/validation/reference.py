@@ -24,7 +24,7 @@ from tidyeval_cd.validation.searches import InnerFolds, SVMSearch
 
 NAMES = ("knn", "lr", "svm", "nb", "rf", "snn", "dnn")
 _COSTS = (0.01, 0.1, 1, 10)
-_LAYERS = {"snn": {"hidden": (64, 32)}, "dnn": {"hidden": (128, 64, 32), "dropout": (0.2, 0.2)}}
+_LAYERS: dict[str, Any] = {"snn": {"hidden": (64, 32)}, "dnn": {"hidden": (128, 64, 32), "dropout": (0.2, 0.2)}}
 
 
 def reference_models(

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -200,7 +201,7 @@ def _unseen_classes(sample: Sample, run: Run) -> list[str]:
     if not is_unseen.any():
         return []
     labels = listing(classes[position] for position in np.flatnonzero(is_unseen.any(axis=0)))
-    folds = _describe_folds([run.folds[position] for position in np.flatnonzero(is_unseen.any(axis=1))], run.folds)
+    folds = _describe_folds(list(compress(run.folds, is_unseen.any(axis=1))), run.folds)
     size = "" if run.size is None else f" at training size {run.size:,}"
     return [f"The training rows of {folds}{size} lack a class ({labels}), which there gets probability 0."]
 

@@ -20,10 +20,12 @@ from tidyeval_cd.inputs.study import Study, prepare
 from tidyeval_cd.metrics.measures import Measure
 from tidyeval_cd.metrics.selection import Selection
 from tidyeval_cd.options import check_choice
-from tidyeval_cd.validation.estimators import gives_probabilities, predicts_classes
+from tidyeval_cd.validation.estimators import may_give_probabilities, predicts_classes
 
 _ROLES = ("id_col", "cluster_col", "weight_col", "difficulty_col")
 _NOT_TAKEN = ("prediction_cols", "model_cols", "apply_softmax", "case_col", "are_classes")
+# What scikit-learn and cvms call them.
+_KNOWN_ELSEWHERE = {"cv": "folds", "fold_cols": "folds", "scoring": "metrics", "groups": "id_col or cluster_col"}
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,8 @@ def read_sample(
     for name in _NOT_TAKEN:
         if name in options:
             raise InputTypeError(f"{name} has no meaning here: the predictions come from the models.")
+    for name in options.keys() & _KNOWN_ELSEWHERE:
+        raise InputTypeError(f"There is no argument {name!r}. Pass {_KNOWN_ELSEWHERE[name]}.")
     target = source.column(target_col, "target_col")
     by = [column.name for column in source.group_columns(options.get("by"))]
     roles = {target.name: "target_col"} | {source.column(name, "folds").name: "folds" for name in fold_cols}
@@ -143,7 +147,7 @@ def _choose_measures(
 ) -> tuple[Form, list[Measure]]:
     form: Form = "values"
     if cases.classes:
-        form = "probabilities" if any(map(gives_probabilities, models.values())) else "classes"
+        form = "probabilities" if any(map(may_give_probabilities, models.values())) else "classes"
     if form == "classes":
         wanted = [m.name for m, is_on in selection.named(cases.task).items() if is_on and not m.is_served_by(form)]
         wanted += ["cutoff"] * (request.cutoff != 0.5 and request.id_col is None)

@@ -67,7 +67,7 @@ class Predicted:
         first = base.parts[0]
         group = first.group[rows] * np.int32(self.n_blocks) + block if first.group.size else block
         n_groups = first.n_groups * self.n_blocks
-        grouped = {"group": group if n_groups > 1 else first.group, "n_groups": n_groups}
+        grouped: dict = {"group": group if n_groups > 1 else first.group, "n_groups": n_groups}
         parts = [
             replace(replace(part, scores=(), predicted=None).take(rows), **grouped, **predictions)
             for part in base.parts

@@ -35,7 +35,7 @@ def check_layout(sample: Sample, nested: NestedChoice) -> list[str]:
         if name in (*_OWN_COLUMNS, "N") or name in TABLE_NAMES:
             raise InputError(f"{name!r} is the name of a column of the result or of its tables. Rename yours.")
     requested = requested_tables(nested, also=[RESULTS])
-    values = np.zeros(1) if cases.task == "gaussian" else np.zeros(1, np.int16)
+    values: Array = np.zeros(1) if cases.task == "gaussian" else np.zeros(1, np.int16)
     if cases.classes and sample.form == "probabilities":
         values = np.full((1, len(cases.classes)), 1 / len(cases.classes))
     study = Predicted.of(sample, [np.zeros(1, np.intp)], [values], [0]).by_case
@@ -71,7 +71,7 @@ class Outcome:
 
     def test_scores(self) -> Scores:
         """The folds of a repeat are scored together, and the repeats are then averaged."""
-        return self._joined([each and mean_over_blocks(each.scores()) for each in self.predicted])
+        return self._joined([mean_over_blocks(each.scores()) if each else None for each in self.predicted])
 
     def train_scores(self) -> Scores:
         """The mean over the folds, since their training rows overlap."""
