@@ -12,6 +12,7 @@ from tidyeval_cd.errors import InputError, did_you_mean, listing
 from tidyeval_cd.inference.bootstrap import Pairs, bootstrap
 from tidyeval_cd.inference.delong import delong_test, suits_delong
 from tidyeval_cd.inference.estimates import estimate
+from tidyeval_cd.inference.evidence import least_p, tempered
 from tidyeval_cd.inference.findings import (
     METHOD_COLUMNS,
     NO_INTERVAL,
@@ -164,7 +165,7 @@ def _compare(
             tests = [maximum_test()] * len(pairs)
         elif is_auto and suits_delong(measure, units):
             tests = [
-                delong_test(tallies[a], tallies[b], difference, units, settings.level)
+                delong_test(measure, tallies[a], tallies[b], difference, units, settings.level)
                 for (a, b), difference in zip(pairs, differences[:, i], strict=True)
             ]
         else:
@@ -207,7 +208,8 @@ def _by_bootstrap(
             # Where many differences are infinite, the spread of the rest says little.
             error = np.where(spread.is_unbounded((i, k)).any(axis=0), np.nan, spread.error((i, k), df))
             lower, upper, p = t_test(_difference(estimates[i, a], estimates[i, b]), error, df, settings.level)
-            found[k, i] = Finding(
+            finding = Finding(
                 np.maximum(lower, -widest), np.minimum(upper, widest), method, p, spread.undefined((i, k))
             )
+            found[k, i] = tempered(finding, least_p(measure, tallies[a], tallies[b], units), settings.level)
     return found

@@ -4,6 +4,7 @@ import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.grouping import Grouping
+from tidyeval_cd.inference.evidence import least_p, tempered
 from tidyeval_cd.inference.findings import Finding, method_where
 from tidyeval_cd.inference.formulas import around, critical_t, is_noise, t_test
 from tidyeval_cd.inference.freedom import class_freedom
@@ -30,13 +31,18 @@ def delong_interval(measure: Measure, tallies: Tallies, auc: Array, units: Units
     return Finding(lower, upper, method_where(units.is_clustered, "Clustered DeLong", name))
 
 
-def delong_test(model: Tallies, reference: Tallies, difference: Array, units: Units, level: float) -> Finding:
+def delong_test(
+    measure: Measure, model: Tallies, reference: Tallies, difference: Array, units: Units, level: float
+) -> Finding:
     """DeLong's z test for independent cases; otherwise a t test with Obuchowski's variance."""
     error = _error(_variance(model.ranking().influence - reference.ranking().influence, units))
     df = class_freedom(units)
     lower, upper, p = t_test(difference, error, np.where(units.is_simple & (df >= 1), np.inf, df), level)
     method = method_where(units.is_clustered, "Clustered DeLong", "Paired DeLong")
-    return Finding(np.maximum(lower, -1), np.minimum(upper, 1), method, p)
+    finding = Finding(np.maximum(lower, -1), np.minimum(upper, 1), method, p)
+    if units.is_simple.all():
+        return finding
+    return finding.where(units.is_simple, tempered(finding, least_p(measure, model, reference, units), level))
 
 
 def _error(variance: Array) -> Array:

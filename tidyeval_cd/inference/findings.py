@@ -13,6 +13,7 @@ METHODS = [
     "Wilson",
     "Weighted Wilson",
     "Clustered Wilson",
+    "Wilson ratio",
     "DeLong",
     "Weighted DeLong",
     "Clustered DeLong",

@@ -25,6 +25,7 @@ from tidyeval_cd.inference.freedom import freedom
 from tidyeval_cd.inference.irregular import allow_for_bias, is_maximum, maximum_interval
 from tidyeval_cd.inference.jackknife import skewness
 from tidyeval_cd.inference.proportions import Proportion, wilson_interval
+from tidyeval_cd.inference.ratios import is_ratio, ratio_interval
 from tidyeval_cd.inference.settings import Method, Settings, check_one_identity, estimable_measures
 from tidyeval_cd.inference.units import Units
 from tidyeval_cd.inference.unseen import allow_for_empty_cells, allow_for_perfect_ranking
@@ -135,10 +136,15 @@ def _intervals(
             found[i] = wilson_interval(proportion, estimates[i], units, settings.level)
         elif suits_delong(measure, units):
             found[i] = delong_interval(measure, tallies, estimates[i], units, settings.level)
-    rest = [i for i in range(len(measures)) if i not in found]
+        elif is_ratio(measure) and not units.is_clustered.all():
+            found[i] = ratio_interval(measure, tallies, units, settings.level)
+    rest = [
+        i for i, measure in enumerate(measures) if i not in found or (is_ratio(measure) and units.is_clustered.any())
+    ]
     if rest:
         resampled = _by_bootstrap(tallies, [measures[i] for i in rest], estimates[rest], units, settings)
-        found.update(zip(rest, resampled, strict=True))
+        for i, finding in zip(rest, resampled, strict=True):
+            found[i] = finding.where(units.is_clustered, found.get(i, finding))
     return estimates, [found[i].only_for(estimates[i]) for i in range(len(measures))]
 
 
