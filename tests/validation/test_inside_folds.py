@@ -7,6 +7,7 @@ from imblearn.over_sampling import SMOTE, RandomOverSampler
 from imblearn.pipeline import make_pipeline as make_resampling_pipeline
 from imblearn.under_sampling import ClusterCentroids
 from sklearn.cluster import KMeans
+from sklearn.compose import make_column_transformer
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedKFold, cross_val_predict
@@ -51,6 +52,13 @@ def test_searches_and_samplers_give_what_scikit_learn_gives(model):
     data = cases(classes=(0, 0, 0, 1))
     expected = cross_val_predict(model, data[X], data["y"], cv=THREE, method="predict_proba")[:, 1]
     np.testing.assert_allclose(by_row(te.cross_validate(data, "y", model, folds=3))["Prediction"], expected)
+
+
+def test_a_pipeline_can_pick_columns_by_name(frame):
+    data = cases()
+    model = make_pipeline(make_column_transformer(("passthrough", ["x2"])), GaussianNB())
+    result = te.cross_validate(frame(data.to_dict("list")), "y", model, nested=False)
+    assert_same(result, te.cross_validate(data, "y", GaussianNB(), "x2", nested=False))
 
 
 def test_oversampling_does_not_leak():

@@ -12,6 +12,15 @@ from sklearn.utils.validation import has_fit_parameter
 from tidyeval_cd.errors import InputError, InputTypeError
 from tidyeval_cd.inputs.labels import sort_labels
 
+# The parts of scikit-learn that turn a frame into an array first thing, and never look at its names or types.
+_ARRAY_MODULES = tuple(
+    f"sklearn.{name}"
+    for name in (
+        "calibration", "decomposition", "discriminant_analysis", "dummy", "ensemble._forest", "ensemble._gb", "impute",
+        "linear_model", "model_selection", "naive_bayes", "neighbors", "neural_network", "pipeline",
+        "preprocessing._data", "svm", "tree",
+    )
+)  # fmt: skip
 _EXAMPLE = 'as in {"lr": LogisticRegression()}'
 
 
@@ -68,6 +77,11 @@ def _lacks_seed(part: Any) -> bool:
     if hasattr(part, "get_params"):
         return type(part).__name__ != "FrozenEstimator" and part.get_params(deep=False).get("random_state", 0) is None
     return hasattr(part, "split") and getattr(part, "random_state", 0) is None
+
+
+def ignores_names(model: Any) -> bool:
+    """Whether an array serves it as well as a frame of numbers, which saves checking the frame at every call."""
+    return all(type(part).__module__.startswith(_ARRAY_MODULES) for part in parts(model))
 
 
 def final_estimator(model: Any) -> Any:
@@ -132,8 +146,8 @@ class FitArguments:
             with config_context(enable_metadata_routing=True):
                 taken = get_routing_for_object(model).consumes("fit", offered)
             return cls({name: name for name in taken}, is_routed=True)
-        names = {"sample_weight": _weight_names(model), "groups": _group_names(model)}
-        return cls({name: kind for kind in names.keys() & available for name in names[kind]}, is_routed=False)
+        finders = {"sample_weight": _weight_names, "groups": _group_names}
+        return cls({name: kind for kind in finders.keys() & available for name in finders[kind](model)}, False)
 
 
 def needs_difficulty(model: Any) -> bool:

@@ -17,11 +17,11 @@ from tidyeval_cd.errors import FitError, FitWarning, InputError, LimitError, lis
 from tidyeval_cd.limits import MAX_CELLS, check_cells
 from tidyeval_cd.metrics.undefined import callers_level
 from tidyeval_cd.options import check_choice, check_flag, check_integer
-from tidyeval_cd.validation.estimators import FitArguments, needs_difficulty, parts, seeded
+from tidyeval_cd.validation.estimators import FitArguments, ignores_names, needs_difficulty, parts, seeded
 from tidyeval_cd.validation.fitting import Fit, Recipe, fit_fold
 from tidyeval_cd.validation.folds import Fold
 from tidyeval_cd.validation.isolation import Isolation
-from tidyeval_cd.validation.sample import Sample
+from tidyeval_cd.validation.sample import Sample, as_array
 from tidyeval_cd.validation.scorers import Scorer
 from tidyeval_cd.validation.scoring import Predicted, Scores
 
@@ -94,11 +94,13 @@ def fit_all(sample: Sample, models: Mapping[Any, Any], runs: Sequence[Run], sett
     features, targets, per_row = sample.features(), sample.targets(), _per_row(sample, settings)
     n_repeats = runs[0].folds[-1].repeat + 1
     recipes = {name: _recipes(name, model, sample, per_row, n_repeats, settings) for name, model in models.items()}
+    takes_array = {name: ignores_names(model) for name, model in models.items()}
+    array = as_array(features) if any(takes_array.values()) else None
     jobs = [(run, fold) for run in runs for fold in run.folds]
     calls = (
         delayed(fit_fold)(
             recipes[run.name][fold.repeat],
-            features,
+            array if takes_array[run.name] else features,
             targets,
             per_row,
             fold.training_rows(len(sample)),
@@ -201,7 +203,7 @@ def _unseen_classes(sample: Sample, run: Run) -> list[str]:
     if not is_unseen.any():
         return []
     labels = listing(classes[position] for position in np.flatnonzero(is_unseen.any(axis=0)))
-    folds = _describe_folds(list(compress(run.folds, is_unseen.any(axis=1))), run.folds)
+    folds = _describe_folds(list(compress(run.folds, map(any, is_unseen))), run.folds)
     size = "" if run.size is None else f" at training size {run.size:,}"
     return [f"The training rows of {folds}{size} lack a class ({labels}), which there gets probability 0."]
 

@@ -89,7 +89,16 @@ class Sample:
         return np.array(self.labels())[self.cases.target] if self.cases.classes else self.cases.target
 
 
+def as_array(frame: Any) -> Any:
+    """Features as an array if all are plain numbers, and else as they are."""
+    plain = {"float64", "int64"} if hasattr(frame, "iloc") else {"Float64", "Int64"}
+    return np.asfortranarray(frame.to_numpy()) if set(map(str, set(frame.dtypes))) <= plain else frame
+
+
 def take_rows(frame: Any, rows: Array) -> Any:
+    if isinstance(frame, np.ndarray):
+        # Column by column, as a frame is laid out: the layout decides the order of sums.
+        return np.asarray(frame).T.take(rows, axis=1).T
     return frame.take(rows) if hasattr(frame, "iloc") else frame[rows]
 
 
