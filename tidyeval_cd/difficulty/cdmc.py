@@ -17,7 +17,7 @@ from tidyeval_cd.difficulty.workers import Workers
 
 # The smallest limit in the paper. Its rule gives 1 below 150 rows, where every case would score 1.
 _LOWEST_MAX_WIDTH = 7
-_LADDER = (1, 2, 3, 4, 5, 7, 10, 14, 20, 32, 48)
+_LADDER = (1, 2, 3, 4, 5, 7, 12, 20, 32)
 _WIDTHS_AT_ONCE = len(_LADDER)
 # A step's fixed cost is worth about this many values, so padding with fewer is cheaper than a new block.
 _WORTHWHILE_PADDING = 80_000

@@ -12,11 +12,14 @@ from tidyeval_cd.difficulty.workers import Workers
 
 # A search is costly, so the folds are drawn once for about this many networks rather than for each.
 _NETWORKS_PER_SEARCH = 20
+_DECAY_PER_FEATURE, _MOST_DECAY = 0.4, 0.05
 
 
 def cdpu(holdouts: Holdouts, choices: Choices, workers: Workers, random: np.random.Generator) -> NDArray[np.float64]:
     planner = Planner(holdouts, workers, choices["validation"])
     folds, repeats = holdouts.folds, choices["repeats"]
+    if choices["weight_decay"] is None:
+        choices = choices.varied(weight_decay=_weight_decay(planner))
     settings = candidates(choices, choices["trials"][0], planner.training_rows, random)
     if len(settings) == 1:
         return _score(planner, {settings[0]: np.arange(repeats * folds)}, repeats, random)
@@ -42,6 +45,16 @@ def uncertainty(
     distance = np.abs(mean - (np.arange(len(sums))[:, None] == labels))
     # A uniform spread over [0, 1] counts as 1. Wider ones exist, so the result is capped.
     return np.minimum(((distance + 12**0.5 * spread) / 2).mean(axis=0), 1)
+
+
+def _weight_decay(planner: Planner) -> float:
+    """Give a decay that grows with the features per row, as the room to overfit does.
+
+    Networks that memorise wrong labels disagree about the cases near them, and that spread would
+    outweigh the wrong labels themselves.
+    """
+    variance = planner.holdouts.cases.features.var(axis=0, dtype=np.float64).sum()
+    return min(_DECAY_PER_FEATURE * float(variance) / planner.training_rows, _MOST_DECAY)
 
 
 def _search(

@@ -14,30 +14,48 @@ NETWORK_METHODS = ("cdmc", "cddm", "cdpu")
 METHODS = (*NETWORK_METHODS, "kdn", "instance_hardness")
 MAX_WIDTH = 100_000
 
-# Where the schedule is left to us, these keep small data from being undertrained and large data cheap.
-_MOST_STEPS_PER_EPOCH = 40
-_LARGEST_BATCH = 512
-_FEWEST_STEPS, _MOST_STEPS, _FEWEST_EPOCHS = 400, 2500, 5
+# Where the schedule is left to us, a network takes as many steps as if its epochs had from 8 to 40
+# each, so that small data is not undertrained. Beyond `_MANY_ROWS`, larger batches and fewer epochs
+# share the saving equally.
+_SHORTEST_EPOCH, _LONGEST_EPOCH = 8, 40
+_MANY_ROWS, _LARGEST_BATCH, _FEWEST_EPOCHS = 2500, 512, 5
 
-_TRAINING = {"learning_rate": 0.01, "batch_size": 64, "epochs": 50, "patience": 7, "validation": 0.3}
-_SEARCHABLE = {**_TRAINING, "hidden": (20, 20), "activation": "relu"}
+# Five folds and this share of validation rows leave 70% of the data to train on, as in the paper.
+_TRAINING = {"learning_rate": 0.01, "batch_size": 64, "epochs": 50, "validation": 0.125, "weight_decay": 0.0}
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "cdmc": {
         **_TRAINING,
         "batch_size": 32,
         "patience": 15,
-        "validation": 0.125,
         "repeats": 20,
-        "agreement": 0.85,
+        "agreement": 0.8,
         "widths": "ladder",
         "max_width": None,
     },
-    "cddm": {**_SEARCHABLE, "repeats": 20, "trials": (4, 4)},
-    "cdpu": {**_SEARCHABLE, "repeats": 100, "trials": (1, 1)},
+    # Errors lie in thin bands along the boundary, which take a deeper network longer to find.
+    "cddm": {
+        **_TRAINING,
+        "hidden": (20, 20, 20),
+        "activation": "relu",
+        "epochs": 100,
+        "patience": 20,
+        "validation": 0.3,
+        "repeats": 10,
+        "trials": (2, 2),
+    },
+    "cdpu": {
+        **_TRAINING,
+        "hidden": (20, 20),
+        "activation": "relu",
+        "patience": 5,
+        "weight_decay": None,
+        "repeats": 100,
+        "trials": (1, 1),
+    },
     "kdn": {"k": 5},
     "instance_hardness": {"repeats": 2, "classifiers": None},
 }
-_PAPER_TRAINING = {"epochs": 100, "patience": 30, "validation": 0.3}
+_PAPER_TRAINING = {"epochs": 100, "patience": 30, "validation": 0.3, "weight_decay": 0.0}
 _PAPER: dict[str, dict[str, Any]] = {
     "cdmc": {**_PAPER_TRAINING, "learning_rate": 0.001, "agreement": 0.9, "widths": "all"},
     "cddm": {**_PAPER_TRAINING, "epochs": 500, "patience": 50, "repeats": 1, "trials": (5, 10)},
@@ -76,6 +94,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "epochs": partial(check_integer, low=1, high=100_000),
     "patience": partial(check_integer, low=1),
     "validation": partial(check_number, low=0, high=0.5),
+    "weight_decay": partial(check_number, low=0, high=1),
     "agreement": partial(check_number, low=0.5, high=1),
     "widths": partial(check_choice, choices=("ladder", "all")),
     "max_width": partial(check_integer, low=2, high=MAX_WIDTH),
@@ -103,14 +122,17 @@ class Choices:
         """Give the setting for networks that train on about this many rows."""
         batch_size, epochs, patience = self["batch_size"], self["epochs"], self["patience"]
         if not self.fixed & {"batch_size", "schedule"}:
-            batch_size = max(batch_size, min(math.ceil(training_rows / _MOST_STEPS_PER_EPOCH), _LARGEST_BATCH))
+            grown = min(training_rows, math.sqrt(training_rows * _MANY_ROWS)) / _LONGEST_EPOCH
+            batch_size = max(batch_size, min(math.ceil(grown), _LARGEST_BATCH))
         if not self.fixed & {"epochs", "schedule"}:
             steps = math.ceil(training_rows / batch_size)
-            epochs = max(min(epochs, _MOST_STEPS // steps), math.ceil(_FEWEST_STEPS / steps), _FEWEST_EPOCHS)
+            stretch = min(max(steps, _SHORTEST_EPOCH), _LONGEST_EPOCH) / steps
+            epochs = max(round(epochs * stretch), _FEWEST_EPOCHS)
             if "patience" not in self.fixed:
                 patience = max(2, round(patience * epochs / self["epochs"]))
         hidden, activation = self.values.get("hidden", (1,)), self.values.get("activation", "relu")
-        return Setting(hidden, activation, self["learning_rate"], batch_size, epochs, patience)
+        rate, decay = self["learning_rate"], self["weight_decay"]
+        return Setting(hidden, activation, rate, batch_size, epochs, patience, weight_decay=decay)
 
 
 def check_methods(method: object) -> list[str]:

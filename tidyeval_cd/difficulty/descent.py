@@ -115,6 +115,8 @@ class Descent:
 
     def _update(self) -> None:
         self.steps += 1
+        if self.setting.weight_decay:
+            self.gradient.add_(self.values, alpha=self.setting.weight_decay)
         self.mean.lerp_(self.gradient, 1 - BETA_1)
         self.square.lerp_(self.gradient.mul_(self.gradient), 1 - BETA_2)
         unbiased = 1 - BETA_2**self.steps
@@ -150,8 +152,8 @@ def _multiplier(matrices: Tensor, rows: int) -> Callable[[Tensor], Tensor]:
     if outputs * inputs >= _SMALL_LAYER or not matrices.is_cpu:
         return partial(torch.bmm, matrices, out=out)
     # Each output is a weighted sum of a few rows of the values, which is what an embedding bag is.
-    members = torch.arange(count * inputs).view(count, 1, inputs).expand(-1, outputs, -1).flatten()
-    starts = torch.arange(count * outputs) * inputs
+    members = torch.arange(count * inputs, device="cpu").view(count, 1, inputs).expand(-1, outputs, -1).flatten()
+    starts = torch.arange(count * outputs, device="cpu") * inputs
 
     def multiply(values: Tensor) -> Tensor:
         table, factors = values.view(-1, rows), matrices.reshape(-1)

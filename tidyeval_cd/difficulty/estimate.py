@@ -41,6 +41,7 @@ def case_difficulty(
     epochs: int | None = None,
     patience: int | None = None,
     validation: float | None = None,
+    weight_decay: float | None = None,
     agreement: float | None = None,
     widths: str | None = None,
     max_width: int | None = None,
@@ -102,10 +103,12 @@ def case_difficulty(
         The training schedule. Whatever is given is used as it is, and not searched.
     validation
         The share of a network's rows that is kept for early stopping.
+    weight_decay
+        The L2 penalty. By default 0, but for CDpu it grows with the features per row.
     agreement
         The share of CDmc's networks that must be right for a width to be enough.
     widths
-        ``"all"`` trains each of CDmc's widths; ``"ladder"`` trains at most 11 and interpolates.
+        ``"all"`` trains each of CDmc's widths; ``"ladder"`` trains at most 9 and interpolates.
     max_width
         CDmc's width limit. By default a hundredth of the rows, and at least 7.
     k
@@ -155,6 +158,7 @@ def case_difficulty(
         epochs=epochs,
         patience=patience,
         validation=validation,
+        weight_decay=weight_decay,
         agreement=agreement,
         widths=widths,
         max_width=max_width,

@@ -25,6 +25,8 @@ class Setting:
         weights. ``None`` trains for all the epochs.
     dropout
         Share of units dropped after each hidden layer in training. Layers left out drop none.
+    weight_decay
+        Half of this times the sum of the squared weights and biases is added to the mean training loss.
     """
 
     hidden: tuple[int, ...]
@@ -34,3 +36,4 @@ class Setting:
     epochs: int = 100
     patience: int | None = None
     dropout: tuple[float, ...] = ()
+    weight_decay: float = 0.0

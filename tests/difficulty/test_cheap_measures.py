@@ -1,0 +1,51 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
+
+import tidyeval_cd as te
+
+
+def test_kdn_by_hand(frame):
+    data = frame({"x": [0.0, 1.0, 2.5, 10.0, 11.0], "y": list("aabbb")})
+    assert np.asarray(te.case_difficulty(data, "y", method="kdn", k=2)["kdn"]).tolist() == [0.5, 0.5, 1, 0, 0]
+
+
+def test_equidistant_neighbours_share_the_last_place():
+    data = pd.DataFrame({"x": [0.1, 0.2, 0.3, 0.3], "y": list("aabb")})
+    assert te.case_difficulty(data, "y", method="kdn", k=1)["kdn"].tolist() == pytest.approx([0, 2 / 3, 0, 0])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_kdn_matches_a_plain_count_with_ties_participants_and_weights(seed):
+    random = np.random.default_rng(seed)
+    points = random.integers(0, 4, (80, [2, 12][seed % 2]))
+    labels, ids, k = random.choice(3, 80, p=[0.6, 0.3, 0.1]), random.integers(0, [4, 60][seed // 4], 80), seed + 1
+    data = pd.DataFrame(points).assign(y=labels, id=ids)
+    ours = te.case_difficulty(data, "y", method="kdn", id_col="id", k=k, scale=False, class_weight="balanced")
+
+    for row in range(80):
+        distances = np.where(ids == ids[row], np.inf, ((points - points[row]) ** 2).sum(axis=1))
+        edge = np.sort(distances)[k - 1]
+        inside, tied = distances < edge, distances == edge
+        votes = (inside + tied * (k - inside.sum()) / tied.sum()) / np.bincount(labels)[labels]
+        assert ours["kdn"][row] == pytest.approx(votes[labels != labels[row]].sum() / votes.sum())
+
+
+def test_instance_hardness_matches_scikit_learns_out_of_fold_probabilities(blobs):
+    data = pd.DataFrame(blobs((8, 8, 8), gap=1))
+    features, pool = data[["x1", "x2"]].astype("float32").astype(float), [LogisticRegression(), DummyClassifier()]
+    ours = te.case_difficulty(data, "y", method="instance_hardness", classifiers=pool, folds="loo", scale=False)
+    each = [cross_val_predict(one, features, data["y"], cv=LeaveOneOut(), method="predict_proba") for one in pool]
+    np.testing.assert_allclose(ours["instance_hardness"], 1 - np.mean(each, axis=0)[data.index, data["y"]], atol=1e-6)
+
+
+@pytest.mark.parametrize(("class_weight", "expected"), [(None, [0.1, 0.9]), ("auto", [0.5, 0.5])])
+def test_sampling_large_data_leaves_the_class_shares_as_asked(class_weight, expected, blobs, monkeypatch):
+    monkeypatch.setattr("tidyeval_cd.difficulty.instance_hardness._MOST_TRAINING_ROWS", 40)
+    monkeypatch.setattr("tidyeval_cd.difficulty.instance_hardness._default_pool", lambda _: [DummyClassifier()])
+    data = pd.DataFrame(blobs((90, 10)))
+    result = te.case_difficulty(data, "y", method="instance_hardness", class_weight=class_weight, repeats=1)
+    np.testing.assert_allclose(result["instance_hardness"], np.repeat(expected, [90, 10]))

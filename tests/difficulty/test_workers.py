@@ -1,0 +1,95 @@
+import _thread
+import threading
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+import tidyeval_cd as te
+from tidyeval_cd.difficulty import blocks
+from tidyeval_cd.difficulty.choices import METHODS
+from tidyeval_cd.difficulty.workers import Task, Workers
+
+
+def test_results_repeat_for_any_workers_and_change_with_the_seed(blobs, monkeypatch):
+    monkeypatch.setitem(blocks._STEP_VALUES, "cpu", 1)
+    data = pd.DataFrame(blobs(gap=1))
+
+    def estimate(**options):
+        return te.case_difficulty(data, "y", method=METHODS, repeats=2, epochs=3, max_width=3, **options)
+
+    alone = estimate(n_jobs=1)
+    pd.testing.assert_frame_equal(estimate(n_jobs=3), alone, check_exact=True)
+    with joblib.parallel_config(backend="loky", n_jobs=2, idle_worker_timeout=1):
+        pd.testing.assert_frame_equal(estimate(), alone, check_exact=True)
+    assert [name for name, same in (estimate(random_state=1) == alone).all().items() if same] == [*data, "kdn"]
+
+
+def test_global_state_is_left_alone(blobs, quick):
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        state = torch.get_rng_state()
+        for n_jobs in (1, 2):
+            te.case_difficulty(pd.DataFrame(blobs()), "y", n_jobs=n_jobs, **{**quick["cdpu"], "repeats": 50})
+            seen = [torch.get_num_threads()]
+            thread = threading.Thread(target=lambda seen=seen: seen.append(torch.get_num_threads()))
+            thread.start()
+            thread.join()
+            assert seen == [3, 3]
+        assert torch.equal(torch.get_rng_state(), state)
+        assert np.float32(1e-38) / np.float32(4) > 0
+    finally:
+        torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_an_interrupt_ends_all_training(n_jobs, blobs, monkeypatch):
+    running, once, real_train = [], threading.Lock(), blocks.train
+
+    def interrupted(*arguments, **options):
+        running.append(1)
+        try:
+            if once.acquire(blocking=False):
+                _thread.interrupt_main()
+            return real_train(*arguments, **options)
+        finally:
+            running.pop()
+
+    monkeypatch.setattr(blocks, "train", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        te.case_difficulty(pd.DataFrame(blobs()), "y", epochs=100_000, patience=100_000, n_jobs=n_jobs)
+    assert not running
+
+
+def test_progress_goes_to_standard_error_unless_turned_off(blobs, quick, capsys):
+    te.case_difficulty(pd.DataFrame(blobs()), "y", **quick["cdpu"])
+    shown = capsys.readouterr()
+    assert (shown.out, "cdpu" in shown.err) == ("", True)
+    te.case_difficulty(pd.DataFrame(blobs()), "y", progress=False, **quick["cdpu"])
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_small_budget_makes_smaller_blocks(blobs, monkeypatch):
+    sizes, real_train = [], blocks.train
+
+    def spy(*arguments, roles, **options):
+        sizes.append(roles.shape[1])
+        return real_train(*arguments, roles=roles, **options)
+
+    monkeypatch.setattr(blocks, "train", spy)
+    data, options = pd.DataFrame(blobs((30_000, 30_000))), {"repeats": 4, "epochs": 1, "hidden": 2}
+    te.case_difficulty(data, "y", **options)
+    assert sizes == [20]
+    te.case_difficulty(data, "y", memory_mb=32, **options)
+    assert len(sizes) > 2
+    assert sum(sizes[1:]) == 20
+
+
+def test_threads_together_stay_within_the_budget():
+    threads = set()
+    tasks = [Task(lambda _: threading.get_ident(), memory=60)] * 8
+    Workers(4, "cpu", 100, progress=False).each("", tasks, lambda _, thread: threads.add(thread))
+    assert threads == {threading.get_ident()}
