@@ -1,6 +1,6 @@
 """The observations that a model does worst on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -12,6 +12,7 @@ from tidyeval_cd.arrays.means import exact_means
 from tidyeval_cd.cases import Cases, Task
 from tidyeval_cd.errors import InputError, did_you_mean, listing
 from tidyeval_cd.evaluation.scores import as_counts
+from tidyeval_cd.frames.lazy import engine_of
 from tidyeval_cd.inputs.request import Name, Options, PredictionCols, Request
 from tidyeval_cd.inputs.study import Study, prepare
 from tidyeval_cd.metrics.selection import fold_name
@@ -77,6 +78,10 @@ def most_challenging(
     """
     request = challenging_request(target_col, prediction_cols, type, obs_id_col, options)
     rule = Rule.of(threshold, threshold_is, metric)
+    if engine_of(data):
+        from tidyeval_cd.engines.challenging import most_challenging_lazily
+
+        return most_challenging_lazily(data, request, rule)
     study = prepare(data, request)
     return list_worst(study, score_observations(study), rule)
 
@@ -110,6 +115,22 @@ class Rule:
         is_share = check_choice("threshold_is", threshold_is, ["percentage", "score"]) == "percentage"
         limits = (0, 1) if is_share else (-np.inf, np.inf)
         return cls(check_number("threshold", threshold, *limits, inclusive=False), is_share, metric)
+
+    def settled(self, scores: dict[str, Array]) -> "Rule":
+        """This rule with the name of its metric among `scores`."""
+        return replace(self, metric=_choose_metric(self.metric, scores))
+
+    @property
+    def level(self) -> float:
+        """The quantile of the metric that is the limit, for a share."""
+        return self.threshold if self.metric == "Accuracy" else 1 - self.threshold
+
+    def keeps(self, scores: dict[str, Array], limit: Array) -> Array:
+        """Which observations are on or past their limit, and not flawless."""
+        values = scores[str(self.metric)]
+        if self.metric == "Accuracy":
+            return (values <= limit) & (scores["Incorrect"] > 0)
+        return (values >= limit) & (values > 0)
 
 
 @dataclass(frozen=True)
@@ -176,17 +197,15 @@ def _losses(cases: Cases) -> Array:
     return losses
 
 
-def list_worst(study: Study, observations: Observations, rule: Rule) -> Any:
+def list_worst(study: Study, observations: Observations, rule: Rule, limits: Array | None = None) -> Any:
+    """The observations that a rule keeps. `limits` are each group's, where these are not all the observations."""
     scores, group = observations.scores, observations.group
-    metric = _choose_metric(rule.metric, scores)
-    values, higher_is_better = scores[metric], metric == "Accuracy"
-    limits = np.full(study.n_groups, rule.threshold)
-    if rule.is_share:
-        level = rule.threshold if higher_is_better else 1 - rule.threshold
-        limits = Grouping.of(values.size, group, study.n_groups).quantiles(values, [level])[0]
-    limit = limits[group]
-    is_kept = (values <= limit) & (scores["Incorrect"] > 0) if higher_is_better else (values >= limit) & (values > 0)
-    kept = np.flatnonzero(is_kept)
+    rule = rule.settled(scores)
+    metric = str(rule.metric)
+    if limits is None and rule.is_share:
+        limits = Grouping.of(group.size, group, study.n_groups).quantiles(scores[metric], [rule.level])[0]
+    limit = np.full(group.size, rule.threshold) if limits is None else limits[group]
+    kept = np.flatnonzero(rule.keeps(scores, limit))
     keys = [scores[name][kept] * (1 if name == "Accuracy" else -1) for name in _ORDER[metric] if name in scores]
     kept = kept[np.lexsort([*reversed(keys), group[kept]])]
     table: Table = {**scores, "Limit": limit}

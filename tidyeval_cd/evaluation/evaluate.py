@@ -5,6 +5,7 @@ from typing import Any, Literal
 from tidyeval_cd.cases import Task
 from tidyeval_cd.evaluation.nested import NestedChoice, nested_columns, requested_tables
 from tidyeval_cd.evaluation.scores import score
+from tidyeval_cd.frames.lazy import engine_of
 from tidyeval_cd.inputs.request import ModelCols, Name, Names, PredictionCols, Request
 from tidyeval_cd.inputs.study import prepare
 from tidyeval_cd.metrics.selection import MetricChoice
@@ -37,7 +38,8 @@ def evaluate(
     Parameters
     ----------
     data
-        A pandas or polars frame, grouped or not, or a pyarrow table. It is never changed.
+        A pandas or polars frame, grouped or not, or a pyarrow table. It is never changed. A polars LazyFrame, a
+        DuckDB relation, a Dask frame or a PySpark frame is scored without being collected.
     target_col
         The true classes or values.
     prediction_cols
@@ -83,7 +85,7 @@ def evaluate(
     -------
     frame
         In the library of `data`, with one row per group, sorted: the group columns, ``N``, the metrics and the
-        nested tables.
+        nested tables. For a lazy frame it is a pandas frame (polars for a LazyFrame) without Predictions.
 
     Raises
     ------
@@ -126,6 +128,10 @@ def evaluate(
         missing=missing,
     )
     tables = requested_tables(nested)
+    if engine_of(data):
+        from tidyeval_cd.engines.evaluate import evaluate_lazily
+
+        return evaluate_lazily(data, request, tables)
     study = prepare(data, request, with_spread=tables is None or "Predictions" in tables)
     details = nested_columns(study, tables)
     return study.frame(score(study) | details)

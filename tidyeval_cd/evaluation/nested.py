@@ -19,7 +19,6 @@ from tidyeval_cd.limits import check_cells
 from tidyeval_cd.metrics.measures import Measure
 from tidyeval_cd.options import check_choice
 from tidyeval_cd.table import Coded, Nested, Table, constant, take
-from tidyeval_cd.tallies import Tallies
 from tidyeval_cd.tallies.counts import count_pairs
 
 NestedChoice: TypeAlias = bool | str | Iterable[str]
@@ -39,17 +38,22 @@ def requested_tables(nested: NestedChoice, also: Iterable[str] = ()) -> list[str
 
 def nested_columns(study: Study, requested: list[str] | None) -> Table:
     """The nested columns. Their rows are made when the frame library asks, which pandas does only on opening."""
-    available = _available(study.parts[0])
-    for name in requested or ():
-        if name not in available:
-            raise InputError(f"These predictions have no {name!r} table. They have {', '.join(available)}.")
-    names = [name for name in available if requested is None or name in requested]
+    names = chosen_tables(study.parts[0], requested)
     if not names:
         return {}
     _refuse_clashes(study, names)
     if study.library.builds_cells_later:
         study = replace(study, parts=[part.detached() for part in study.parts])
     return {name: Nested(study.n_groups, partial(_BUILDERS[name], study), len(study.parts[0])) for name in names}
+
+
+def chosen_tables(cases: Cases, requested: list[str] | None) -> list[str]:
+    """The names of the tables to build, in the result's order."""
+    available = _available(cases)
+    for name in requested or ():
+        if name not in available:
+            raise InputError(f"These predictions have no {name!r} table. They have {', '.join(available)}.")
+    return [name for name in available if requested is None or name in requested]
 
 
 def _available(cases: Cases) -> list[str]:
@@ -135,7 +139,7 @@ def roc(study: Study) -> Stacked:
 
 
 def confusion_matrix(study: Study) -> Stacked:
-    cases, tallies = study.cases, Tallies(study.cases)
+    cases, tallies = study.cases, study.tallies(study.cases)
     counts, classes = count_pairs(cases), list(cases.classes)
     shown = tallies.is_present if cases.task == "multinomial" else np.ones(counts.shape[:2], bool)
     is_shown = shown[:, :, None] & shown[:, None, :]
@@ -149,7 +153,7 @@ def confusion_matrix(study: Study) -> Stacked:
 
 
 def class_level_results(study: Study) -> Stacked:
-    cases, tallies = study.cases, Tallies(study.cases)
+    cases, tallies = study.cases, study.tallies(study.cases)
     shown, counts = tallies.is_present, tallies.class_counts()
     group, position = np.nonzero(shown)
     table: Table = {GROUP: group, "Class": Coded(position, list(cases.classes))}

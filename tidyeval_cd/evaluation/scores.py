@@ -9,7 +9,6 @@ from tidyeval_cd.errors import InputError
 from tidyeval_cd.inputs.study import Study
 from tidyeval_cd.metrics.measures import compute_measures
 from tidyeval_cd.metrics.undefined import warn_undefined
-from tidyeval_cd.tallies import Tallies
 
 _FRACTIONAL_WEIGHTS = "An interval needs whole weights."
 
@@ -25,7 +24,7 @@ def score(study: Study, *, warn: bool = True) -> dict[str, Array]:
     # Part by part, so that many wide models never take more memory than one.
     for part in study.parts:
         cases = part if uses_difficulty else replace(part, if_right=None, if_wrong=None)
-        tallies = Tallies(cases, sorts=study.sorts if len(study.parts) == 1 else None)
+        tallies = study.tallies(cases, study.sorts if len(study.parts) == 1 else None)
         results.append(compute_measures(study.measures, tallies))
     n = np.repeat(tallies.grouping.n, len(results))
     values = (

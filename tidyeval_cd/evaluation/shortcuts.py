@@ -9,6 +9,7 @@ from tidyeval_cd.cases import Task
 from tidyeval_cd.errors import InputError, InputTypeError
 from tidyeval_cd.evaluation.nested import NestedChoice, nested_columns, requested_tables
 from tidyeval_cd.evaluation.scores import score
+from tidyeval_cd.frames.lazy import engine_of
 from tidyeval_cd.frames.source import Source, library_named, library_of
 from tidyeval_cd.inputs.labels import Labels
 from tidyeval_cd.inputs.request import Name, Options, Request
@@ -31,7 +32,12 @@ def evaluate_residuals(
        N  MAE  TSE
     0  3  1.0  5.0
     """
-    study = prepare(data, Request.of(target_col, prediction_col, "gaussian", options))
+    request = Request.of(target_col, prediction_col, "gaussian", options)
+    if engine_of(data):
+        from tidyeval_cd.engines.evaluate import evaluate_lazily
+
+        return evaluate_lazily(data, request, [])
+    study = prepare(data, request)
     return study.frame(dict(score(study)))
 
 

@@ -136,8 +136,12 @@ class Column:
         """How many rows a mask picks, and the first of them, for a message."""
         rows = np.flatnonzero(chosen)
         first = (rows if self.positions is None else self.positions[rows])[:5].tolist()
-        plural = "s" * (rows.size > 1)
-        return f"{rows.size:,} row{plural} (position{plural} {listing(first, total=rows.size)}, counting from 0)"
+        return describe_positions(first, rows.size)
+
+
+def describe_positions(first: list[int], n_rows: int) -> str:
+    plural = "s" * (n_rows > 1)
+    return f"{n_rows:,} row{plural} (position{plural} {listing(first, total=n_rows)}, counting from 0)"
 
 
 def _reads_as_number(value: Any) -> bool:

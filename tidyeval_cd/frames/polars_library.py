@@ -44,9 +44,10 @@ class Polars(Library):
         return column.to_numpy()
 
     def is_missing(self, column: Any) -> Array | None:
-        return column.is_null().to_numpy() if column.has_nulls() else None
+        return _unnamed(column).is_null().to_numpy() if column.has_nulls() else None
 
     def ranks(self, column: Any) -> tuple[Array, int]:
+        column = _unnamed(column)
         if column.dtype.is_float():
             column = column.fill_nan(None)
         if isinstance(column.dtype, pl.Categorical | pl.String):
@@ -57,7 +58,7 @@ class Polars(Library):
         return (ranks.cast(pl.Int32).fill_null(n_levels) if ranks.has_nulls() else ranks).to_numpy(), n_levels
 
     def take(self, column: Any, rows: Array) -> Any:
-        return column.gather(pl.Series(rows.astype(np.uint32)))
+        return _unnamed(column).gather(pl.Series(rows.astype(np.uint32)))
 
     def to_list(self, column: Any) -> list[Any]:
         return column.to_list()
@@ -90,6 +91,11 @@ class Polars(Library):
 
     def select(self, frame: Any, names: list[Any]) -> Any:
         return frame[names]
+
+
+def _unnamed(column: Any) -> Any:
+    # Even the methods of a Series read a name such as ^a$ as a pattern.
+    return column.alias("") if column.name.startswith("^") else column
 
 
 def _as_enum_if_few(column: Any) -> Any:

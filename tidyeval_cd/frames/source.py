@@ -14,6 +14,7 @@ from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.sorting import ONE_GROUP
 from tidyeval_cd.errors import ColumnNotFoundError, InputError, InputTypeError
 from tidyeval_cd.frames.column import Column
+from tidyeval_cd.frames.lazy import how_to_collect
 from tidyeval_cd.frames.library import Library
 from tidyeval_cd.limits import check_rows
 from tidyeval_cd.options import check_choice
@@ -80,7 +81,7 @@ class Source:
         if library is None:
             hint = (
                 " Read the file first, with read_table()." if isinstance(data, str) or hasattr(data, "suffix") else ""
-            )
+            ) + how_to_collect(data)
             raise InputTypeError(
                 f"{argument} must be a pandas or polars frame or a pyarrow table, but is {type(data).__name__}.{hint}"
             )

@@ -15,6 +15,23 @@ from tidyeval_cd.inputs.predictions import classify
 from tidyeval_cd.limits import check_cells
 
 
+class VariesWithinIdError(InputError):
+    """A column varies within `n_ids` IDs, of which `ids` are the first."""
+
+    def __init__(
+        self, name: object, argument: str, id_name: object, remedy: str, ids: list[object], n_ids: int
+    ) -> None:
+        super().__init__(name, argument, id_name, remedy, ids, n_ids)
+        self.argument, self.ids, self.n_ids = argument, ids, n_ids
+
+    def __str__(self) -> str:
+        name, argument, id_name, remedy = self.args[:4]
+        return (
+            f"Column {name!r} ({argument}) must be the same in all rows of an ID, but varies within "
+            f"{id_name!r} = {listing(self.ids, total=self.n_ids)}. {remedy}".rstrip()
+        )
+
+
 class Participants:
     """The rows of each ID within each group, sorted by group and then ID."""
 
@@ -34,10 +51,7 @@ class Participants:
         if varies.any():
             codes = np.unique(self._ids.codes.codes[varies])
             shown = self._ids.library.to_list(self._ids.library.take(self._ids.levels, codes[:5]))
-            raise InputError(
-                f"Column {column} must be the same in all rows of an ID, but varies within "
-                f"{self._ids.name!r} = {listing(shown, total=codes.size)}. {remedy}".rstrip()
-            )
+            raise VariesWithinIdError(column.name, column.argument, self._ids.name, remedy, shown, codes.size)
         return first
 
     def mean(self, values: Array) -> Array:

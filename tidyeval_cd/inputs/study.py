@@ -21,6 +21,7 @@ from tidyeval_cd.inputs.task import settle_task
 from tidyeval_cd.metrics.measures import Measure
 from tidyeval_cd.metrics.selection import Selection
 from tidyeval_cd.table import Coded, Table, take
+from tidyeval_cd.tallies import Tallies
 
 MODEL = "Model"
 DIFFICULTY_MEASURE = "Difficulty Measure"
@@ -60,6 +61,10 @@ class Study:
         """The sorted scores of `cases`, for all their tallies to share."""
         return Memo()
 
+    def tallies(self, cases: Cases, sorts: Memo | None = None) -> Tallies:
+        """The tallies of `cases` or of a part. The study of a lazy frame has them ready made."""
+        return Tallies(cases, sorts=sorts)
+
     def frame(self, table: Table, group: Array | None = None) -> Any:
         """The caller's kind of frame: the keys of each row's `group` (by default each in turn), then `table`."""
         self.refuse_keys_named(table)
@@ -79,7 +84,7 @@ class Study:
 
 def prepare(data: Any, request: Request, *, with_spread: bool = False) -> Study:
     """Validate a call and read its cases. `with_spread` also gives the standard deviation behind each ID's mean."""
-    source = Source(data)
+    source = data if isinstance(data, Source) else Source(data)
     selection = Selection.of(request.metrics)
     roles = find_roles(source, request)
     source.require_rows()
@@ -111,7 +116,7 @@ def prepare(data: Any, request: Request, *, with_spread: bool = False) -> Study:
         request=request,
         library=source.library,
         parts=[replace(model, **shared, **weighing) for model in models for weighing in weighings],
-        keys=_part_keys(groups, roles, is_wide=request.model_cols is not None),
+        keys=part_keys(groups, roles, is_wide=request.model_cols is not None),
         measures=selection.resolve(task, models[0].form, bool(difficulties)),
         rows_dropped=np.repeat(rows_dropped, len(models) * len(weighings)),
         prediction_names=[[column.name for column in model.columns] for model in roles.models for _ in weighings],
@@ -145,7 +150,7 @@ def _weighing(difficulty: Array, power: float) -> dict[str, Any]:
     return {"difficulty": difficulty, "if_right": right, "if_wrong": wrong}
 
 
-def _part_keys(groups: Groups, roles: Roles, *, is_wide: bool) -> Table:
+def part_keys(groups: Groups, roles: Roles, *, is_wide: bool) -> Table:
     models, measures = [model.name for model in roles.models], [column.name for column in roles.difficulties]
     added = {MODEL: models} if is_wide else {}
     added |= {DIFFICULTY_MEASURE: measures} if len(measures) > 1 else {}

@@ -176,6 +176,13 @@ def clustered_variance(
 
     With one case in each cluster this is DeLong's variance. `copies` says for each case how often its cluster counts.
     """
+    return variance_of_totals(cluster_totals(influence, is_positive, cluster, grouping, copies))
+
+
+def cluster_totals(
+    influence: Array, is_positive: Array, cluster: Array, grouping: Grouping, copies: Array | None = None
+) -> Array:
+    """The sums over each group's clusters that `variance_of_totals` needs. They add up over sets of clusters."""
     units = combine(grouping.group, grouping.n_groups, cluster, int(cluster.max()) + 1)
     by_unit = Grouping(grouping.n_rows, units.codes, units.n_levels, grouping.weights)
     of_positives, of_negatives, positives, negatives = by_unit.sums(
@@ -194,7 +201,10 @@ def clustered_variance(
         ]
     ).reshape(6, -1)
     counted = None if copies is None else copies[units.examples]
-    totals = Grouping.of(units.n_levels, group, grouping.n_groups, counted).sums(lambda rows: list(terms[:, rows]))
+    return Grouping.of(units.n_levels, group, grouping.n_groups, counted).sums(lambda rows: list(terms[:, rows]))
+
+
+def variance_of_totals(totals: Array) -> tuple[Array, Array]:
     squares, n_units = totals[:3], totals[3:]
     variance = np.maximum((squares * n_units / (n_units - 1)).sum(axis=0), 0)
     return np.where(n_units.min(axis=0) > 1, variance, np.nan), n_units.min(axis=0)

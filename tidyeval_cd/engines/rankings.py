@@ -1,0 +1,146 @@
+"""Exact areas under curves, from scores that are sorted one range at a time.
+
+What a sweep adds for a run of tied scores depends only on that run and on the counts above it. So each range is
+swept twice, in full and thinned to a few blocks, and gives back the blocks and the difference. The sweep of all the
+blocks, plus all the differences, is the sweep of all the cases.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from operator import add
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.arrays.threads import Memo
+from tidyeval_cd.cases import Cases
+from tidyeval_cd.engines import sizes
+from tidyeval_cd.engines.ranges import Range, Ranges, sort_in_ranges
+from tidyeval_cd.engines.reading import changed_between_passes
+from tidyeval_cd.engines.rows import Rows, join_rows
+from tidyeval_cd.engines.study import LazyStudy
+from tidyeval_cd.inputs.study import Study
+from tidyeval_cd.tallies import Tallies
+from tidyeval_cd.tallies.ranking import Ranking
+
+_LEAST_POINTS = 8
+
+
+class Ranked(NamedTuple):
+    """Names a ranking: of which class, how weighted, and whether its scores are lowered to the grid."""
+
+    kind: Literal["plain", "balanced", "pooled"]
+    position: int | None = None
+    on_grid: bool = False
+
+
+class BatchTallies(Tallies):
+    """The tallies of a batch, which weigh and pool its classes as those of the whole frame do."""
+
+    def __init__(self, cases: Cases, whole: Mapping[str, Array] | None = None) -> None:
+        super().__init__(cases)
+        vars(self).update(whole or {})
+
+    def rows(self, ranked: Ranked, by_difficulty: bool = False) -> Rows:
+        if ranked.kind == "pooled":
+            ranking = self.pooled_ranking
+        elif ranked.kind == "balanced":
+            ranking = self._rank(ranked.position, self._balanced)
+        else:
+            ranking = self.ranking(ranked.position)
+        ranking = ranking._on_grid if ranked.on_grid else ranking
+        right, wrong = ranking.difficulty if by_difficulty and ranking.difficulty else (None, None)
+        return Rows.of(ranking.scores, ranking.grouping, ranking.labels == ranking.positive, right=right, wrong=wrong)
+
+
+def ranking_of(rows: Rows, grid: int | None = None) -> Ranking:
+    difficulty = None if rows.right is None or rows.wrong is None else (rows.right, rows.wrong)
+    return Ranking(rows.score, rows.is_positive.astype(np.int16), 1, rows.grouping(), Memo(), difficulty, grid)
+
+
+@dataclass(frozen=True)
+class Swept:
+    """A ranking's blocks, each at its lowest score, and the sums of the sweep over all of its cases."""
+
+    blocks: Rows
+    sums: Array
+    # For each group, the pairs of a positive and a negative case whose order the blocks hide.
+    hidden_pairs: Array
+
+
+def sweep_rankings(
+    study: LazyStudy,
+    samples: Mapping[Ranked, list[Rows]],
+    n_cases: Array,
+    whole: Mapping[str, Array],
+    curves: Iterable[Ranked],
+    by_difficulty: bool,
+) -> dict[Ranked, Swept]:
+    """Sweep some rankings in one pass. Those in `curves` keep many blocks, and the others as few as may be."""
+    n_classes, total, curves = len(study.outline.parts[0].classes), int(n_cases.sum()), set(curves)
+    plans = {key: Ranges.of(samples[key], total * (n_classes if key.kind == "pooled" else 1)) for key in samples}
+    share = np.maximum(n_cases / total, 1 / n_cases.size) * sizes.CURVE_POINTS / max(len(curves), 1)
+    n_blocks = {key: np.maximum(np.ceil(share / plans[key].per_group()), _LEAST_POINTS) for key in curves}
+
+    def rows_of(batch: Study) -> Iterator[tuple[Ranked, Rows]]:
+        tallies = BatchTallies(batch.cases, whole)
+        return ((key, tallies.rows(key, by_difficulty)) for key in plans if len(batch.cases))
+
+    pieces, assemble = sort_in_ranges(study, plans, rows_of)
+
+    def summarise(piece: Any) -> list[tuple[Ranked, int, Swept]]:
+        key, part = assemble(piece)
+        if not len(part.inside):
+            return []
+        groups = slice(part.first_group, part.first_group + part.inside.n_groups)
+        blocks, difference, hidden = _thin(part, n_blocks[key][groups] if key in n_blocks else 1)
+        return [(key, part.first_group, Swept(part.renumbered(blocks, n_cases.size), difference, hidden))]
+
+    found: dict[Ranked, list[tuple[int, Swept]]] = {key: [] for key in plans}
+    for key, first_group, part in pieces.fold(summarise, add) or ():
+        found[key].append((first_group, part))
+    return {key: _joined(parts) for key, parts in found.items()}
+
+
+def _thin(part: Range, n_blocks: Array | int) -> tuple[Rows, Array, Array]:
+    """A range's blocks, what their sweep lacks, and the pairs that they hide."""
+    rows = part.inside
+    runs = np.flatnonzero(rows.starts_run())
+    first_run = np.searchsorted(runs, rows.bounds())
+    n_runs = np.diff(first_run)
+    # Blocks are counted from the top, where the highest score is one of its own: a grid treats it apart.
+    step = np.maximum(np.ceil(n_runs / n_blocks), 1).astype(np.int64)
+    n_chosen = -(-n_runs // step)
+    group = np.repeat(np.arange(rows.n_groups), n_chosen)
+    from_top = (np.arange(group.size) - (np.cumsum(n_chosen) - n_chosen)[group]) * step[group]
+    is_chosen = np.zeros(runs.size, bool)
+    is_chosen[first_run[1:][group] - 1 - from_top] = is_chosen[first_run[:-1][n_runs > 0]] = True
+    chosen = np.flatnonzero(is_chosen)
+    starts = runs[chosen]
+    sums = rows.block_sums(starts)
+    blocks = Rows.of_sums(rows.n_groups, rows.group[starts], rows.score[starts], sums)
+    if chosen.size == runs.size:
+        return blocks, np.zeros((1, rows.n_groups)), np.zeros(rows.n_groups)
+    full, thinned = (_sweep(join_rows([each, part.outside]) if len(part.outside) else each) for each in (rows, blocks))
+    hidden = sums[0, 0] * sums[0, 1] * (np.diff(chosen, append=runs.size) > 1)
+    return blocks, full - thinned, np.bincount(rows.group[starts], hidden, rows.n_groups)
+
+
+def _sweep(rows: Rows) -> Array:
+    with np.errstate(all="ignore"):
+        return ranking_of(rows)._sums
+
+
+def _joined(parts: list[tuple[int, Swept]]) -> Swept:
+    if not parts:
+        raise changed_between_passes()
+    blocks = join_rows([part.blocks for _, part in parts])
+    sums, hidden = _sweep(blocks), np.zeros(blocks.n_groups)
+    scale = np.abs(sums)
+    for first_group, part in parts:
+        groups = slice(first_group, first_group + part.hidden_pairs.size)
+        sums[:, groups] += part.sums
+        hidden[groups] += part.hidden_pairs
+    # What cancels must come to exactly 0, or a perfect ranking would have an interval.
+    return Swept(blocks, np.where(np.abs(sums) < 1e-14 * scale, 0, sums), hidden)
