@@ -60,6 +60,13 @@ def test_all_seven_take_several_classes_weights_and_participants_and_repeat():
     assert predictions(first).equals(predictions(second))
 
 
+def test_an_identifier_is_refused_unless_it_is_named_as_a_feature():
+    data, models = visits(), te.reference_models("lr")
+    with pytest.raises(te.InputError, match=r"'id'.*looks like an identifier.*id_col"):
+        te.cross_validate(data, "y", models)
+    assert te.cross_validate(data, "y", models, ["id"], folds=0.2, metrics=["AUC"])["AUC"][0] > 0.95
+
+
 def test_inner_folds_keep_participants_whole():
     data = visits()
     for train, test in InnerFolds().split(data[X], data["y"], data["id"]):

@@ -98,6 +98,8 @@ def _model(name: str, seed: int | None) -> Any:
 class RawFeatures(TransformerMixin, BaseEstimator):
     """Turns a raw frame into numbers, as `case_difficulty` does."""
 
+    encodes_any_column = True
+
     def __init__(self, scale: bool = True) -> None:
         self.scale = scale
 

@@ -11,6 +11,7 @@ from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.threads import once
 from tidyeval_cd.cases import TASKS, Cases, Form, Task
 from tidyeval_cd.difficulty.choices import METHODS
+from tidyeval_cd.difficulty.features import Encoding
 from tidyeval_cd.errors import InputError, InputTypeError, listing
 from tidyeval_cd.frames.column import Column
 from tidyeval_cd.frames.source import Source, as_names, library_named
@@ -20,7 +21,7 @@ from tidyeval_cd.inputs.study import Study, prepare
 from tidyeval_cd.metrics.measures import Measure
 from tidyeval_cd.metrics.selection import Selection
 from tidyeval_cd.options import check_choice
-from tidyeval_cd.validation.estimators import may_give_probabilities, predicts_classes
+from tidyeval_cd.validation.estimators import may_give_probabilities, parts, predicts_classes
 
 _ROLES = ("id_col", "cluster_col", "weight_col", "difficulty_col")
 _NOT_TAKEN = ("prediction_cols", "model_cols", "apply_softmax", "case_col", "are_classes")
@@ -148,6 +149,12 @@ def read_sample(
         raise InputError(f"Column {target} has the one class {cases.classes[cases.target[0]]!r}. Two are needed.")
     form, measures = _choose_measures(cases, models, selection, request)
     features = _features(source, feature_cols, roles, by)
+    if any(getattr(part, "encodes_any_column", False) for part in parts(models)):
+        # Refuses identifiers now. Such a model would learn from them without complaint.
+        columns = [source.column(name, "feature_cols") for name in features]
+        Encoding.learn(
+            columns if cases.row is None else [c.take(cases.row) for c in columns], named=feature_cols is not None
+        )
     return Sample(source, _detached(by_row), _detached(by_case), form, measures, features)
 
 
