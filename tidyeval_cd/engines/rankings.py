@@ -107,16 +107,7 @@ def _thin(part: Range, n_blocks: Array | int) -> tuple[Rows, Array, Array]:
     """A range's blocks, what their sweep lacks, and the pairs that they hide."""
     rows = part.inside
     runs = np.flatnonzero(rows.starts_run())
-    first_run = np.searchsorted(runs, rows.bounds())
-    n_runs = np.diff(first_run)
-    # Blocks are counted from the top, where the highest score is one of its own: a grid treats it apart.
-    step = np.maximum(np.ceil(n_runs / n_blocks), 1).astype(np.int64)
-    n_chosen = -(-n_runs // step)
-    group = np.repeat(np.arange(rows.n_groups), n_chosen)
-    from_top = (np.arange(group.size) - (np.cumsum(n_chosen) - n_chosen)[group]) * step[group]
-    is_chosen = np.zeros(runs.size, bool)
-    is_chosen[first_run[1:][group] - 1 - from_top] = is_chosen[first_run[:-1][n_runs > 0]] = True
-    chosen = np.flatnonzero(is_chosen)
+    chosen = _first_runs(rows, runs, n_blocks)
     starts = runs[chosen]
     sums = rows.block_sums(starts)
     blocks = Rows.of_sums(rows.n_groups, rows.group[starts], rows.score[starts], sums)
@@ -125,6 +116,24 @@ def _thin(part: Range, n_blocks: Array | int) -> tuple[Rows, Array, Array]:
     full, thinned = (_sweep(join_rows([each, part.outside]) if len(part.outside) else each) for each in (rows, blocks))
     hidden = sums[0, 0] * sums[0, 1] * (np.diff(chosen, append=runs.size) > 1)
     return blocks, full - thinned, np.bincount(rows.group[starts], hidden, rows.n_groups)
+
+
+def _first_runs(rows: Rows, runs: Array, n_blocks: Array | int) -> Array:
+    """The runs at which blocks start: all of a group's if they are few, or else at even steps of weight."""
+    first = np.searchsorted(runs, rows.bounds())
+    n_runs = np.diff(first)
+    is_chosen = np.append(np.repeat(n_runs <= n_blocks, n_runs), True)
+    edges = np.append(runs, len(rows))
+    below = edges if rows.weight is None else np.r_[0, np.cumsum(rows.weight)][edges]
+    n_steps = np.where(n_runs > n_blocks, n_blocks, 0).astype(np.int64)
+    step = np.repeat(np.diff(below[first]) / n_blocks, n_steps)
+    number = np.arange(step.size) - np.repeat(np.cumsum(n_steps) - n_steps, n_steps)
+    reached = np.repeat(below[first[:-1]], n_steps) + number * step
+    hit = np.minimum(np.searchsorted(below, reached.astype(below.dtype), "right") - 1, runs.size - 1)
+    is_chosen[hit] = is_chosen[first] = True
+    # A heavy run is a block of its own. So is the highest, which a grid treats apart.
+    is_chosen[hit[below[hit + 1] - below[hit] > step] + 1] = is_chosen[first - 1] = True
+    return np.flatnonzero(is_chosen[:-1])
 
 
 def _sweep(rows: Rows) -> Array:

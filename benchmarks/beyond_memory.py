@@ -1,0 +1,97 @@
+"""Score a Parquet file that is never held in memory, and report the time and the peak memory.
+
+python benchmarks/beyond_memory.py [--rows 200000000] [--engines polars duckdb sql]
+
+"sql" is the peer: a hand-written DuckDB query for AUC alone, under the same limit on memory.
+"""
+
+import argparse
+import multiprocessing
+import resource
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import tidyeval_cd as te
+
+N_GROUPS = 20
+ROWS_AT_ONCE = 1_000_000
+AUC_QUERY = """
+    WITH runs AS (SELECT model, p, sum(y) AS pos, count(*) - sum(y) AS neg FROM read_parquet(?) GROUP BY model, p),
+    swept AS (SELECT *, sum(neg) OVER (PARTITION BY model ORDER BY p ROWS UNBOUNDED PRECEDING) AS below FROM runs)
+    SELECT sum(pos * (below - neg / 2)) / sum(pos) / sum(neg) FROM swept GROUP BY model ORDER BY model
+"""
+
+
+def write_file(path, n_rows):
+    """Scores that are nearly all distinct, with the groups mixed through the file."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    random = np.random.default_rng(0)
+    models = pa.array([f"model {number:02}" for number in range(N_GROUPS)])
+    schema = pa.schema({"model": pa.string(), "y": pa.int8(), "p": pa.float64()})
+    with pq.ParquetWriter(path, schema, use_dictionary=["model"]) as writer:
+        for start in range(0, n_rows, ROWS_AT_ONCE):
+            size = min(ROWS_AT_ONCE, n_rows - start)
+            p = random.random(size)
+            y = (random.random(size) < p).astype(np.int8)
+            writer.write_table(pa.table([models.take(random.integers(N_GROUPS, size=size)), y, p], schema=schema))
+
+
+def first_auc(path):
+    """The first group's AUC from scikit-learn, which fits in memory."""
+    from sklearn.metrics import roc_auc_score
+
+    rows = pl.scan_parquet(path).filter(model="model 00").collect(engine="streaming")
+    return roc_auc_score(rows["y"], rows["p"])
+
+
+def measure(engine, path):
+    if engine == "polars":
+        frame = pl.scan_parquet(path)
+    else:
+        import duckdb
+
+        connection = duckdb.connect(config={"memory_limit": "1500MB", "temp_directory": f"{path}.duckdb"})
+        connection.execute("SET enable_progress_bar = false")
+        frame = connection.read_parquet(path)
+    start, cpu_start = time.perf_counter(), time.process_time()
+    if engine == "sql":
+        auc = connection.execute(AUC_QUERY, [path]).fetchall()[0][0]
+    else:
+        auc = te.evaluate(frame, "y", "p", by="model")["AUC"][0]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return time.perf_counter() - start, time.process_time() - cpu_start, peak, auc
+
+
+def in_new_process(function, *args):
+    """So that each peak is that of one job alone."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *args).result()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=200_000_000)
+    parser.add_argument("--engines", nargs="+", default=["polars", "duckdb"], choices=["polars", "duckdb", "sql"])
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder) / "predictions.parquet")
+        in_new_process(write_file, path, arguments.rows)
+        expected = in_new_process(first_auc, path)
+        print(f"{arguments.rows:,} rows in {N_GROUPS} groups, {Path(path).stat().st_size / 1e9:.1f} GB of Parquet\n")
+        print("| Engine | Time | CPU time | Peak memory | AUC minus scikit-learn's |\n|---|---:|---:|---:|---:|")
+        for engine in arguments.engines:
+            seconds, cpu, peak, auc = in_new_process(measure, engine, path)
+            print(
+                f"| {engine} | {seconds:.1f} s | {cpu:.1f} s | {peak / 1e9:.2f} GB | {auc - expected:.0e} |", flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()
