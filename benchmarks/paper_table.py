@@ -76,7 +76,7 @@ def load(name):
     if name == "breast_cancer":
         data = te.read_table(Path(__file__).parents[1] / "data" / "biopsy.csv", library="pandas")
         # The paper fills the 16 gaps with the mean over all rows.
-        data = data.fillna({"V6": data["V6"].mean()})
+        data = data.astype({"V6": float}).fillna({"V6": data["V6"].mean()})
         return data.drop(columns=["ID", "class"]).assign(label=(data["class"] == "malignant").astype(int))
     if name == "telco":
         data = te.datasets.wa_churn()

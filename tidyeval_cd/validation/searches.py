@@ -7,6 +7,8 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import StackingClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold, StratifiedKFold
 from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted
@@ -74,4 +76,9 @@ class SVMSearch(Search):
     def _chosen(self, X: Array, y: Array, groups: Any) -> Any:
         most = min(np.unique(y, return_counts=True)[1].min(), len(y) if groups is None else np.unique(groups).size)
         splits = list(InnerFolds(max(2, min(5, most))).split(X, y, groups))
-        return CalibratedClassifierCV(SVC(random_state=0, **self.best_params_), cv=splits, ensemble=False)
+        svm = SVC(random_state=0, decision_function_shape="ovo", **self.best_params_)
+        if np.unique(y).size == 2:
+            return CalibratedClassifierCV(svm, cv=splits, ensemble=False)
+        # From the margin of each pair of classes, as in libsvm. Its margins by class are votes, which rank poorly.
+        calibration = LogisticRegression(max_iter=1000)
+        return StackingClassifier([("svm", svm)], calibration, cv=splits, stack_method="decision_function")
