@@ -11,7 +11,7 @@ import pytest
 
 import tidyeval_cd as te
 from tests.helpers import assert_same, flat
-from tidyeval_cd.cli import commands, main
+from tidyeval_cd.cli import main, reading
 
 DATA = Path(__file__).parents[2] / "data"
 EXAMPLE = DATA / "participant_predictions.csv"
@@ -119,8 +119,8 @@ def test_report(run, tmp_path):
 
 def test_large_files_are_streamed(table, monkeypatch):
     expected = table("evaluate", EXAMPLE, *SCORED, "--by", "model")
-    monkeypatch.setattr(commands, "_LARGE_BYTES", 1000)
-    monkeypatch.delattr(commands, "read_table")
+    monkeypatch.setattr(reading, "_LARGE_BYTES", 1000)
+    monkeypatch.delattr(reading, "read_table")
     assert_same(table("evaluate", EXAMPLE, *SCORED, "--by", "model"), expected)
 
 
@@ -182,3 +182,10 @@ def test_as_a_program_with_standard_input_and_a_warning():
     )
     assert done.stderr.startswith("tidyeval: warning: Undefined")
     assert done.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize(("keys", "expected"), [(["1.1", "1.10"], ["1.1", "1.10"]), (["10.5", "2.5"], [2.5, 10.5])])
+def test_groups_that_are_one_number_stay_apart(run, tmp_path, keys, expected):
+    (tmp_path / "in.csv").write_text(f"version,y,p\n{keys[0]},0.5,1\n{keys[1]},1.5,1\n")
+    options = ["--target-col", "y", "--prediction-cols", "p", "--by", "version", "--metrics", "mae", "--format", "json"]
+    assert [row["version"] for row in json.loads(run("evaluate", tmp_path / "in.csv", *options)[1])] == expected

@@ -106,11 +106,20 @@ REFUSED = [
     ({"y": [*"aabb"]}, {}, "positive='a' or positive='b'"),
     ({"y": [*"aabc"]}, {}, "fractions"),
     ({"y": ["no", "no", "yes", "yes"], "p": ["No", "Yes"] * 2}, {}, "'No' where the targets have 'no'"),
-    ({"p": ["0,1", "0,6", "0,4", "0,9"]}, {}, "shares no label"),
+    ({"p": ["0,1", "0,6", "0,4", "0,9"]}, {}, "fractions as text"),
     ({"p": [0.1, 0.2, 0.3, 1.5]}, {"type": "binomial"}, r"from 0 to 1, but has 1.5 in 1 row \(position 3"),
     ({"p": [0.1, 0.2, 0.3, np.inf]}, {"type": "gaussian"}, "finite"),
     ({"p": ["1", "2", "3", "four"]}, {"type": "gaussian"}, "must hold numbers.*'four'"),
     ({"p": [0.0, 1.0, 1.0, 1.0]}, {"positive": 0}, "classes or probabilities"),
+    ({"p": [*"abab"]}, {}, "shares no label"),
+    ({"p": ["0", "0.6", "0.4", "1"]}, {}, "fractions as text"),
+    ({"y": ["No", "no", "yes", "yes"], "p": ["no", "no", "yes", "yes"]}, {}, "look like one class"),
+    ({"y": ["cat", "cat", "dog", "dog"], "p": [0, 0, 1, 1]}, {"positive": "cat"}, "only 0 and 1"),
+    ({"y": ["no", "no", "yes", "yes"], "p": [0, 0, 1, 1]}, {"positive": "no"}, "only 0 and 1"),
+    ({"p": [0, 1, 1, 1]}, {"positive": 0, "metrics": ["AUC"]}, "the predictions are classes"),
+    ({"y": [1, 2, 1, 2], "p": [1, 2, 1, 2]}, {"positive": 1, "metrics": ["AUC"]}, "the predictions are classes"),
+    ({"d": [2, 0, 1, 1]}, {"weight_col": "d", "id_col": "id"}, "must be the same in all rows"),
+    ({}, {"metrics": [te.Metric("Process", lambda c: c.tp)]}, "nested table"),
     ({"p": [[1], [2], [3], [4]]}, {}, "lists"),
     ({"d": [0.1, 0.2, 0.3, 1.01]}, {"difficulty_col": "d"}, "from 0 to 1"),
     ({"d": [0.1, 0.2, 0.3, -1]}, {"weight_col": "d"}, "at least 0"),
@@ -267,3 +276,46 @@ def test_a_users_metric_has_the_forms_of_any_other():
     assert [found[form.format("Found")] for form in forms] == [found[form.format("Sensitivity")] for form in forms]
     cubic = te.Metric("Cubic", lambda r: r.mean(lambda y, p: abs(p - y) ** 3), over="residuals", better="lower")
     assert row(flat(pd.DataFrame({"y": [1, 2], "p": [3, 2]}), "y", "p", metrics=[cubic]))["Cubic"] == 4
+
+
+@pytest.mark.parametrize("name", ["probabilities_0", "scores_0", "P(y=0)", "prob[0]", "prob-0", "p0", "probFalse"])
+@pytest.mark.parametrize("values", [P, [1, 1, 0, 0]])
+def test_any_name_for_the_other_class_is_refused(name, values):
+    with pytest.raises(te.InputError, match="named for the class 0"):
+        te.evaluate(pd.DataFrame({"y": [0, 0, 1, 1], name: values}), "y", name)
+
+
+def test_numbers_in_names_are_not_taken_for_classes_lightly():
+    data = pd.DataFrame(np.eye(3)[[0, 1, 1, 0]]).assign(y=[1, 2, 2, 1], pred1=P, m1=P, m2=lambda rows: 1 - rows["m1"])
+    for names, message in [("pred1", "Which class is positive"), ([0, 1, 2], "by name"), (["m1", "m2"], "by name")]:
+        with pytest.raises(te.InputError, match=message):
+            te.evaluate(data, "y", names)
+
+
+def test_two_raw_scores_need_softmax(frame):
+    data = frame({"y": [0, 1, 0, 1], "logit_0": [5.0, 0, 1, -3], "logit_1": [4.0, 2, 0, -1]})
+    with pytest.raises(te.InputError, match="apply_softmax"):
+        te.evaluate(data, "y", ["logit_0", "logit_1"], metrics=["AUC"])
+    assert row(flat(data, "y", ["logit_0", "logit_1"], apply_softmax=True))["AUC"] == 1
+
+
+def test_float_labels_are_classes_unless_they_are_0_and_1(frame):
+    found = row(flat(frame({"y": [1, 2, 1, 2], "h": [1.0] * 4}), "y", "h", positive=2))
+    assert (found["Sensitivity"], found["Specificity"]) == (0, 1)
+
+
+def test_grouping_by_an_expression_leaves_its_column_alone():
+    data = {"y": [0, 0, 1, 1], "p": P, "d": [0.1, 0.2, 0.8, 0.9]}
+    in_pandas = pd.DataFrame(data)
+    for grouped in (in_pandas.groupby(in_pandas["d"] > 0.5), pl.DataFrame(data).group_by(pl.col("d") > 0.5)):
+        found = columns(flat(grouped, "y", "p", difficulty_col="d"))
+        assert (found["d"], found["d_Accuracy"]) == ([False, True], approx([0.1 / 0.9, 0.9 / 1.1]))
+
+
+def test_odd_ways_to_store_missing_values():
+    coded = pa.array(["no", None, "yes", "yes"]).dictionary_encode(null_encoding="encode")
+    assert columns(flat(pa.table({"y": coded, "p": P, "g": [None] * 4}), "y", "p", by="g", missing="drop"))["N"] == [3]
+    assert row(flat(pd.DataFrame(BASE).astype({"p": "Sparse[float]"}), "y", "p"))["AUC"] == 0.75
+    with allowing_undefined():
+        mixed = te.confusion_matrix(pl.Series(["no", "yes"]), pd.Series(["no", None]), missing="drop", nested=False)
+    assert row(mixed)["N"] == 1

@@ -130,3 +130,38 @@ def test_confusion_matrix_pairs_by_position():
         te.confusion_matrix(targets, np.array([0, 1]))
     with pytest.raises(te.InputError, match="fractions"):
         te.confusion_matrix(targets, [0.2, 0.7, 0.9])
+
+
+def test_unnest_loses_no_key():
+    data = pd.DataFrame(EXAMPLE).rename(columns={"visit": "Bias"}).assign(rate=0.1)
+    result = te.evaluate(data, "diagnosis", "probability", by=["Bias", "rate"])
+    for changed in (result.assign(cutoff=0.5), result.set_index("Bias").assign(cutoff=0.5)):
+        assert list(te.unnest(changed, "ROC"))[:3] == ["Bias", "rate", "cutoff"]
+    assert len(te.unnest(result[:0], "ROC")) == 0
+    with pytest.raises(te.InputError, match="both have a column 'Threshold'"):
+        te.unnest(result.assign(Threshold="low"), "ROC")
+
+
+def test_unnest_after_a_change_of_library():
+    result = te.evaluate(te.datasets.participant_predictions("polars"), "diagnosis", "probability", by="model")
+    for changed in (result.to_pandas(), result.to_pandas(use_pyarrow_extension_array=True), result.to_arrow()):
+        assert_same(te.unnest(changed, "Predictions"), te.unnest(result, "Predictions"))
+
+
+def test_cells_compare_by_content():
+    call = lambda: te.evaluate(pd.DataFrame(EXAMPLE), "diagnosis", "probability", by="model")  # noqa: E731
+    both = pd.concat([call(), pickle.loads(pickle.dumps(call()))])
+    assert (len(both.drop_duplicates()), both["Predictions"].nunique(), both["Process"].nunique()) == (2, 2, 1)
+
+
+def test_challenging_limit_counts_copies(frame):
+    data = frame({"y": [0.5] * 5, "p": [1.5, 2.5, 3.5, 4.5, 5.5], "w": [20, 1, 1, 1, 1]})
+    found = columns(te.most_challenging(data, "y", "p", weight_col="w"))
+    assert (found["Row"], found["Limit"][0]) == ([4, 3, 2, 1], approx(np.quantile([1] * 20 + [2, 3, 4, 5], 0.85)))
+
+
+def test_challenging_metric_settles_the_type_and_rounding_keeps_the_limit(frame):
+    on_limit = {"threshold": 0.3, "threshold_is": "score", "metric": "RMSE"}
+    assert columns(te.most_challenging(frame({"y": [2, 3], "p": [2.3, 3.0]}), "y", "p", **on_limit))["Row"] == [0]
+    data = frame({"y": ["very ill", "well"], "p_very_ill": [0.2, 0.1], "p_well": [0.8, 0.9]})
+    assert columns(te.most_challenging(data, "y", ["p_well", "p_very_ill"]))["Row"] == [0]

@@ -5,15 +5,13 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 import tidyeval_cd as te
 from tidyeval_cd.arrays.compiled import interpreting_small_inputs
 from tidyeval_cd.cli.parser import split_list
+from tidyeval_cd.cli.reading import is_large, read_input
 from tidyeval_cd.cli.terminal import print_readable
 from tidyeval_cd.errors import InputError
 from tidyeval_cd.files.destination import check_destination
-from tidyeval_cd.files.read import read_table, scan_table
 from tidyeval_cd.files.write import check_output, print_table, write_table
 
 _FUNCTIONS = {
@@ -26,8 +24,6 @@ _FUNCTIONS = {
 }
 _READING = ("sheet", "separator", "decimal", "encoding", "missing_values")
 _IDS = ("id_col", "obs_id_col", "cluster_col", "case_col")
-# Files from these sizes up are streamed, by the commands that can.
-_LARGE_ROWS, _LARGE_BYTES = 50_000_000, 2**30
 
 
 def run(options: dict[str, Any]) -> None:
@@ -36,8 +32,6 @@ def run(options: dict[str, Any]) -> None:
     table_name, stream = options.pop("table", None), options.pop("stream", None)
     reading = {name: options.pop(name) for name in _READING if name in options}
     arguments = {name: _as_argument(name, value) for name, value in options.items()}
-    if file == "-" and sys.stdin.isatty():
-        raise InputError("FILE is -, but nothing is piped to standard input.")
     source = sys.stdin.buffer if file == "-" else file
 
     if command == "report":
@@ -50,14 +44,14 @@ def run(options: dict[str, Any]) -> None:
         arguments["nested"] = [table_name] if table_name else False
     if stream is None:
         is_row_level = (table_name or "").casefold() == "predictions"
-        stream = command in ("evaluate", "challenging") and not is_row_level and _is_large(Path(file))
+        stream = command in ("evaluate", "challenging") and not is_row_level and is_large(file)
 
     reading |= {
         "columns": list(dict.fromkeys(_column_names(arguments))),
         "id_columns": [arguments[name] for name in _IDS if name in arguments],
         "keep_others": command == "difficulty",
     }
-    data = scan_table(source, **reading) if stream else read_table(source, library="polars", **reading)
+    data = read_input(file, reading, arguments.get("by", []), stream=stream)
     with interpreting_small_inputs() if command in ("evaluate", "challenging") else nullcontext():
         result = getattr(te, _FUNCTIONS[command])(data, **arguments)
     if table_name:
@@ -98,11 +92,3 @@ def _column_names(arguments: dict[str, Any]) -> list[str]:
         return [name for inner in (value.values() if isinstance(value, dict) else value) for name in flatten(inner)]
 
     return flatten([value for name, value in arguments.items() if name.endswith(("_col", "_cols")) or name == "by"])
-
-
-def _is_large(path: Path) -> bool:
-    size = path.stat().st_size if path.is_file() else 0
-    # Parquet can pack a great many rows into few bytes, and says how many without being read.
-    if 2**20 < size < _LARGE_BYTES and path.suffix.lower() == ".parquet":
-        return scan_table(path).select(pl.len()).collect().item() >= _LARGE_ROWS
-    return size >= _LARGE_BYTES

@@ -213,4 +213,5 @@ def in_command_terms(message: str) -> str:
         rf"""(?<!\w)(?:'[^']*'|"[^"]*")|(?P<mapping>\{{[^}}]*: [^}}]*\}})|\b(?P<name>{_OPTION})=(?P<value>{_VALUE})?"""
         rf"""|(?<![\w/.\\-])`?(?P<bare>(?=\w+_|type`|by`|metrics?`)(?:{_OPTION}))\b(?![/.]\w)`?"""
     )
-    return re.sub(pattern, rewrite, message)
+    message = re.sub(r"^(id_)?columns=", "", re.sub(r"^nested=", "--table ", message))
+    return re.sub(pattern, rewrite, message.replace("(id_columns=)", "(--id-col)"))

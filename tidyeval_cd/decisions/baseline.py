@@ -1,6 +1,5 @@
 """What chance and constant predictions score."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -10,22 +9,21 @@ from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.grouping import Grouping
 from tidyeval_cd.cases import Task
 from tidyeval_cd.decisions.chance import TRAINING_ROWS, Scored, as_copies, constant_runs, random_runs
+from tidyeval_cd.decisions.targets import read_targets
 from tidyeval_cd.decisions.thresholds import refuse_metrics_named
 from tidyeval_cd.decisions.training import Training
 from tidyeval_cd.errors import InputError
 from tidyeval_cd.evaluation.summary import MEASURES, describe
-from tidyeval_cd.frames.source import Source, as_names
+from tidyeval_cd.frames.source import Source
 from tidyeval_cd.inputs.request import Name, Options, PredictionCols, Request
 from tidyeval_cd.inputs.study import MODEL, Study, prepare
 from tidyeval_cd.limits import check_cells
-from tidyeval_cd.metrics.selection import Selection
 from tidyeval_cd.metrics.undefined import warn_undefined
 from tidyeval_cd.options import check_flag, check_integer
-from tidyeval_cd.table import Coded, Nested, Table, constant, take
+from tidyeval_cd.table import Coded, Nested, Table, take
 
 RANDOM_EVALUATIONS = "Random Evaluations"
 _OVER_CLASSES = ["Max", "Min", "NAs", "INFs"]
-_TARGET_COPY = "(a copy of the target)"
 
 
 def baseline(
@@ -85,7 +83,7 @@ def baseline(
     n, nested = check_integer("n", n, 1, 1_000_000), check_flag("nested", nested)
     seed = None if random_state is None else check_integer("random_state", random_state, 0)
     if prediction_cols is None and options.get("model_cols") is None:
-        study = _read_targets(Source(data), target_col, type, options)
+        study = read_targets(Source(data), target_col, type, options)
     else:
         study = _first_model(prepare(data, Request.of(target_col, prediction_cols, type, options)))
     names = [measure.name for measure in study.measures]
@@ -105,26 +103,6 @@ def baseline(
     return _summary(study, runs, *constants, nested)
 
 
-def _read_targets(source: Source, target_col: Name, type: Task | None, options: Mapping[str, Any]) -> Study:
-    """Read a call that has no predictions, with the targets standing in for them."""
-    selection = Selection.of(options.get("metrics"))
-    if type is None and len(selection.tasks()) == 1:
-        (type,) = selection.tasks()
-    by = [column.name for column in source.group_columns(options.get("by"))]
-    changed = {"by": by, "metrics": None, "are_classes": True, "id_method": "mean", "apply_softmax": False}
-    request = Request.of(target_col, _TARGET_COPY, type, {**options, **changed})
-    columns = {name: source.column(name, "by").native for name in by}
-    for argument in ("target_col", "id_col", "cluster_col", "difficulty_col", "weight_col"):
-        for name in as_names(argument, getattr(request, argument)):
-            columns[name] = source.column(name, argument).native
-    columns[_TARGET_COPY] = source.column(target_col, "target_col").native
-    study = prepare(source.library.from_columns(columns), request)
-    cases = study.parts[0]
-    form: Any = "values" if cases.task == "gaussian" else "probabilities"
-    parts = [replace(part, form=form, cutoff=request.cutoff) for part in study.parts]
-    return replace(study, parts=parts, measures=selection.resolve(cases.task, form, cases.difficulty is not None))
-
-
 def _first_model(study: Study) -> Study:
     """Wide models share their cases, and so their baseline."""
     if study.request.model_cols is None:
@@ -139,12 +117,12 @@ def _training(study: Study, train_data: Any) -> Training:
     source, request = Source(train_data, "train_data"), study.request
     if request.target_col not in source.names:
         raise InputError(f"train_data lacks the target column {request.target_col!r}.")
-    source.grouped_by = []
+    source.grouped_by = {}
     options: dict[str, Any] = {"by": [name for name in study.keys if name in source.names], "missing": request.missing}
     options |= {
         name: getattr(request, name) for name in ("id_col", "weight_col") if getattr(request, name) in source.names
     }
-    train = _read_targets(source, request.target_col, "gaussian", options)
+    train = read_targets(source, request.target_col, "gaussian", options)
     return Training.matched(study, train, as_copies(train.cases))
 
 
@@ -183,7 +161,7 @@ def _summary(study: Study, runs: Scored, constant_names: list[str], constants: S
 
 def _each_run(runs: Scored, holds_runs: Array) -> tuple[Table, Array]:
     n_runs, n_groups = runs.is_present.shape[:2]
-    table: Table = {"Measure": constant("Random", n_runs * n_groups), "Run": np.tile(np.arange(n_runs) + 1, n_groups)}
+    table: Table = {"Run": np.tile(np.arange(n_runs) + 1, n_groups)}
     table |= {name: values.T.ravel() for name, values in runs.overall.items()}
     return table, np.append(0, np.cumsum(holds_runs * n_runs))
 

@@ -55,15 +55,16 @@ def _limits(study: LazyStudy, rule: Rule) -> Array:
             return Rows.of(np.zeros(0), Grouping.of(0, n_groups=n_groups))
         observations = score_observations(batch)
         values = observations.scores[str(rule.metric)]
-        return Rows.of(values, Grouping.of(values.size, observations.group, n_groups))
+        return Rows.of(values, Grouping.of(values.size, observations.group, n_groups, observations.copies))
 
     def count(batch: Study) -> tuple[Array, list[Rows]]:
         rows = values_of(batch)
-        return np.bincount(rows.group, minlength=n_groups), [rows.take(sample(rows.score))]
+        totals = np.array([np.bincount(rows.group, weight, n_groups) for weight in (rows.weight, None)], float)
+        return totals, [rows.take(sample(rows.score))]
 
-    n, samples = study.fold(count, lambda first, second: (first[0] + second[0], first[1] + second[1]))
-    ranges = Ranges.of(samples, n.sum())
-    return find_quantiles(study, values_of, ranges, [rule.level], Sizes(n.astype(float), n.astype(float)))[0]
+    (n, n_rows), samples = study.fold(count, lambda first, second: (first[0] + second[0], first[1] + second[1]))
+    ranges = Ranges.of(samples, int(n_rows.sum()))
+    return find_quantiles(study, values_of, ranges, [rule.level], Sizes(n, np.maximum(n, n_rows)))[0]
 
 
 def _kept(study: LazyStudy, rule: Rule, limits: Array) -> list[Observations]:

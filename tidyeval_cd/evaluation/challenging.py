@@ -28,6 +28,9 @@ _ORDER = {
     "Accuracy": ("Accuracy",),
     "Penalty": ("Penalty", "MAE", "Accuracy"),
 }
+_SAME_KIND = {"rmse": "RMSE", "accuracy": "Accuracy", "crossentropy": "Log Loss"}
+# 2.3 - 2 is a hair under 0.3, and must still count as on a limit of 0.3.
+_ROUNDING = 1e-12
 _BLOCK = 1 << 15
 
 
@@ -58,8 +61,8 @@ def most_challenging(
     metric
         ``"RMSE"`` (the default) or ``"MAE"`` for regression. For classification ``"Accuracy"``; with
         probabilities also ``"MAE"`` (the default: 1 minus the probability of the true class) and
-        ``"Cross Entropy"``; and with `difficulty_col`, ``"Penalty"``: the mean of 1 - d over wrong answers and 0
-        over right ones, which is highest for easy cases that are missed.
+        ``"Cross Entropy"``; and with `difficulty_col`, ``"Penalty"``: the mean of (1 - d) ** power over wrong
+        answers and 0 over right ones, which is highest for easy cases that are missed.
 
     Returns
     -------
@@ -76,7 +79,7 @@ def most_challenging(
     0  b  3.0   3.0    1.0
     1  c  1.0   1.0    1.0
     """
-    request = challenging_request(target_col, prediction_cols, type, obs_id_col, options)
+    request = challenging_request(target_col, prediction_cols, type, obs_id_col, metric, options)
     rule = Rule.of(threshold, threshold_is, metric)
     if engine_of(data):
         from tidyeval_cd.engines.challenging import most_challenging_lazily
@@ -91,6 +94,7 @@ def challenging_request(
     prediction_cols: PredictionCols | None,
     type: Task | None,
     obs_id_col: Name | None,
+    metric: str | None,
     options: Any,
 ) -> Request:
     if options.get("metrics") is not None:
@@ -99,7 +103,14 @@ def challenging_request(
         raise InputError(
             "Pass obs_id_col to score an observation's rows singly, or id_col to merge them first; not both."
         )
-    return Request.of(target_col, prediction_cols, type, {**options, "case_col": obs_id_col, "metrics": []})
+    # No metric of the catalogue is computed, but naming one of the same kind settles the type.
+    like = _SAME_KIND.get(fold_name(str(metric))) if type is None else None
+    own = {
+        "case_col": obs_id_col,
+        "case_argument": "obs_id_col",
+        "metrics": dict.fromkeys(["all", like or "all"], False),
+    }
+    return Request.of(target_col, prediction_cols, type, {**options, **own})
 
 
 @dataclass(frozen=True)
@@ -129,8 +140,8 @@ class Rule:
         """Which observations are on or past their limit, and not flawless."""
         values = scores[str(self.metric)]
         if self.metric == "Accuracy":
-            return (values <= limit) & (scores["Incorrect"] > 0)
-        return (values >= limit) & (values > 0)
+            return (values <= limit * (1 + _ROUNDING)) & (scores["Incorrect"] > 0)
+        return (values >= limit * (1 - _ROUNDING)) & (values > 0)
 
 
 @dataclass(frozen=True)
@@ -140,6 +151,8 @@ class Observations:
     group: Array
     names: Table
     scores: dict[str, Array]
+    # How many times each counts towards a percentage.
+    copies: Array | None = None
 
 
 def score_observations(study: Study) -> Observations:
@@ -164,9 +177,10 @@ def score_observations(study: Study) -> Observations:
                 return exact_means(values, grouping)
             return exact_means(values * weight, grouping) / exact_means(weight, grouping)
 
+    copies = weight if request.case_col is None else None
     if cases.task == "gaussian":
         error = np.abs(cases.scores[0] - cases.target)
-        return Observations(group, names, {"MAE": mean(error), "RMSE": np.sqrt(mean(error * error))})
+        return Observations(group, names, {"MAE": mean(error), "RMSE": np.sqrt(mean(error * error))}, copies)
     is_wrong = cases.predicted != cases.target
     right, wrong = total(~is_wrong), total(is_wrong)
     is_counted = weight is None or bool((weight == np.rint(weight)).all())
@@ -180,7 +194,7 @@ def score_observations(study: Study) -> Observations:
         scores |= {"MAE": mean(shortfall), "Cross Entropy": mean(entropy)}
     if cases.difficulty is not None and cases.if_wrong is not None:
         scores |= {"Difficulty": mean(cases.difficulty), "Penalty": mean(is_wrong * cases.if_wrong)}
-    return Observations(group, names, scores)
+    return Observations(group, names, scores, copies)
 
 
 def _losses(cases: Cases) -> Array:
@@ -191,7 +205,7 @@ def _losses(cases: Cases) -> Array:
         distance = np.abs(outcome - probability)
         losses[0, rows] = distance if distance.ndim == 1 else (distance * outcome).sum(axis=0)
         losses[1, rows] = cross_entropy(outcome, probability)
-    # 1 - 0.7 and 0.3 differ in the last bit, which would part them at a limit of 0.3.
+    # 1 - 0.7 and 0.3 differ in the last bit, which must not decide their order.
     rounded = np.round(losses[0], 9)
     np.copyto(losses[0], rounded, where=(np.abs(rounded - losses[0]) < 2e-16) & (rounded > 0))
     return losses
@@ -203,7 +217,9 @@ def list_worst(study: Study, observations: Observations, rule: Rule, limits: Arr
     rule = rule.settled(scores)
     metric = str(rule.metric)
     if limits is None and rule.is_share:
-        limits = Grouping.of(group.size, group, study.n_groups).quantiles(scores[metric], [rule.level])[0]
+        limits = Grouping.of(group.size, group, study.n_groups, observations.copies).quantiles(
+            scores[metric], [rule.level]
+        )[0]
     limit = np.full(group.size, rule.threshold) if limits is None else limits[group]
     kept = np.flatnonzero(rule.keeps(scores, limit))
     keys = [scores[name][kept] * (1 if name == "Accuracy" else -1) for name in _ORDER[metric] if name in scores]

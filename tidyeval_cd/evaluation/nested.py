@@ -42,6 +42,8 @@ def nested_columns(study: Study, requested: list[str] | None) -> Table:
     if not names:
         return {}
     _refuse_clashes(study, names)
+    for name in {measure.name for measure in study.measures} & set(names):
+        raise InputError(f"A metric cannot be named {name!r}, which is a nested table.")
     if study.library.builds_cells_later:
         study = replace(study, parts=[part.detached() for part in study.parts])
     return {name: Nested(study.n_groups, partial(_BUILDERS[name], study), len(study.parts[0])) for name in names}
@@ -149,6 +151,10 @@ def confusion_matrix(study: Study) -> Stacked:
         cell = 2 * (target == position) + (predicted == position)
         table[f"Pos_{label_text(label)}"] = Coded(cell, ["TN", "FP", "FN", "TP"])
     table["N"] = as_counts(counts[is_shown], bool(tallies.is_counted.all()))
+    if cases.if_right is not None and cases.if_wrong is not None and any(m.by_difficulty for m in study.measures):
+        weight = np.where(cases.target == cases.predicted, cases.if_right, cases.if_wrong)
+        weighed = replace(cases, weight=weight if cases.weight is None else weight * cases.weight)
+        table["d_N"] = count_pairs(weighed)[is_shown]
     return _stacked(table, cases.n_groups)
 
 

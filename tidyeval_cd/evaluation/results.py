@@ -1,5 +1,6 @@
 """Working with a result: opening its nested tables, and picking its metrics."""
 
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -33,15 +34,20 @@ def unnest(results: Any, name: str) -> Any:
     2    b       0         0.6                1    1
     3    b       1         0.9                1    3
     """
-    source = Source(results, "results")
-    library, kinds = source.library, column_kinds(source)
-    nested = [column for column, kind in kinds.items() if kind == "nested"]
+    source = _opened(results)
+    library = source.library
+    # An empty pandas column does not show what it would hold.
+    nested = [
+        column for column, kind in _kinds(source).items() if kind == "nested" or (not source.n_rows and column == name)
+    ]
     if not nested:
-        raise InputError("results has no nested tables. It needs at least one row, evaluated with nested=True.")
+        raise InputError("results has no nested tables. Evaluate with nested=True, and keep those columns.")
     name = check_choice("name", name if name in nested else str(name).replace("_", " "), nested)
     sizes, columns = library.explode(source.frame[name])
     rows = np.repeat(np.arange(source.n_rows), sizes)
-    keys = [key for key in key_names(source) if key not in columns]
+    keys = [key for key in _key_names(source) if key != name]
+    for key in columns.keys() & keys:
+        raise InputError(f"results and its {name} table both have a column {key!r}. Rename or drop the outer one.")
     return library.from_columns({key: library.take(source.frame[key], rows) for key in keys} | columns)
 
 
@@ -65,28 +71,36 @@ def select_metrics(results: Any, additional_includes: Names | None = None) -> An
     0    a  1.0
     1    b  1.0
     """
-    source = Source(results, "results")
+    source = _opened(results)
     extra = [
         source.column(name, "additional_includes").name for name in as_names("additional_includes", additional_includes)
     ]
-    metrics = metric_names(source)
+    metrics = _metric_names(source)
     if not metrics:
         raise InputError(f"results has no metric columns, only {listing(source.names, 20)}.")
-    return source.library.select(source.frame, list(dict.fromkeys([*key_names(source), *metrics, *extra])))
+    return source.library.select(source.frame, list(dict.fromkeys([*_key_names(source), *metrics, *extra])))
 
 
-def column_kinds(source: Source) -> dict[Any, str]:
+def _opened(results: Any) -> Source:
+    source = Source(results, "results")
+    return Source(source.library.with_index(source.frame), "results")
+
+
+def _kinds(source: Source) -> dict[Any, str]:
     return {name: source.library.kind(source.column(name, "results").native) for name in source.names}
 
 
-def metric_names(source: Source) -> list[Any]:
-    """The catalogue's columns, and any other fractional ones after the groups: those are the user's own metrics."""
-    kinds, known = column_kinds(source), catalogue_names()
-    first = next((i for i, name in enumerate(source.names) if name == "N" or name in known), len(kinds))
-    return [name for name in source.names[first:] if name != "N" and (name in known or kinds[name] == "float")]
+def _metric_names(source: Source) -> list[Any]:
+    """The catalogue's columns, and the user's own metrics, which stand between N and the nested tables."""
+    kinds, known = _kinds(source), catalogue_names()
+    if "N" not in kinds:
+        return [name for name in kinds if name in known and kinds[name] == "float"]
+    after = source.names[source.names.index("N") + 1 :]
+    own = {name for name in takewhile(lambda name: kinds[name] != "nested", after) if kinds[name] == "float"}
+    return [name for name in after if name in known or name in own]
 
 
-def key_names(source: Source) -> list[Any]:
+def _key_names(source: Source) -> list[Any]:
     """The columns that tell a result's rows apart: its groups, and any labels the user has added."""
-    others = {"N", "Positive Class", *metric_names(source)}
-    return [name for name, kind in column_kinds(source).items() if kind != "nested" and name not in others]
+    others = {"N", "Positive Class", *_metric_names(source)}
+    return [name for name, kind in _kinds(source).items() if kind != "nested" and name not in others]

@@ -10,6 +10,7 @@ from tidyeval_cd.errors import InputError, InputTypeError
 from tidyeval_cd.evaluation.nested import NestedChoice, nested_columns, requested_tables
 from tidyeval_cd.evaluation.scores import score
 from tidyeval_cd.frames.lazy import engine_of
+from tidyeval_cd.frames.library import Library
 from tidyeval_cd.frames.source import Source, library_named, library_of
 from tidyeval_cd.inputs.labels import Labels
 from tidyeval_cd.inputs.request import Name, Options, Request
@@ -95,6 +96,11 @@ def confusion_matrix(
     return study.frame({"N": scores["N"]} | head | scores | details)
 
 
+def _as_list(library: Library, column: Any) -> list[Any]:
+    values, missing = library.to_list(column), library.is_missing(column)
+    return values if missing is None else [None if gap else value for value, gap in zip(values, missing, strict=True)]
+
+
 def _pair(targets: Any, predictions: Any) -> Any:
     library = library_of(targets, column=True) or library_named("pandas")
     columns = {}
@@ -107,7 +113,7 @@ def _pair(targets: Any, predictions: Any) -> Any:
         elif isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
             columns[name] = library.from_array(values)
         else:
-            columns[name] = library.from_list(own.to_list(values) if own else list(values))
+            columns[name] = library.from_list(_as_list(own, values) if own else list(values))
     lengths = [len(column) for column in columns.values()]
     if lengths[0] != lengths[1]:
         raise InputError(f"There are {lengths[0]:,} targets but {lengths[1]:,} predictions.")

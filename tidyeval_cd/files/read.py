@@ -52,7 +52,7 @@ def read_table(
     id_columns : str or list of str, optional
         Columns of codes: whole numbers or text, never decimals, so ``1.1`` and ``1.10`` stay distinct.
         ``007`` and ``7`` do so in any column. These columns are read as if listed in `columns`.
-    library : {"pandas", "polars"}, default "pandas"
+    library : {"pandas", "polars", "pyarrow"}, default "pandas"
         The kind of frame to return.
     sheet : str, optional
         The sheet's name, where a workbook has several.
@@ -67,7 +67,7 @@ def read_table(
 
     Returns
     -------
-    pandas.DataFrame or polars.DataFrame
+    pandas.DataFrame, polars.DataFrame or pyarrow.Table
 
     Raises
     ------
@@ -83,11 +83,11 @@ def read_table(
     0  007  0.25
     1    7  0.50
     """
-    library = check_choice("library", library, ["pandas", "polars"])
+    library = check_choice("library", library, ["pandas", "polars", "pyarrow"])
     selection, options = _check(columns, keep_others, id_columns, separator, decimal, missing_values)
     with _explained(source):
         table = _scan(open_source(source), selection, options, sheet, encoding, lazy=False).collect()
-    return table if library == "polars" else _to_pandas(table)
+    return table if library == "polars" else table.to_arrow() if library == "pyarrow" else _to_pandas(table)
 
 
 def scan_table(

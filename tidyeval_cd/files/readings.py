@@ -17,7 +17,7 @@ _NO_NUMBER = ["n/a", "nan", "null", "<na>", ".", "#n/a", "#div/0!", "#value!", "
 _CODE = r"^0[0-9]|^[-+]?[0-9]{16,}$"  # a float would lose its zeros or digits
 _SPACES = " \u00a0\u202f'\u2019"  # between thousands
 _MANY = 20
-_TYPO_ADVICE = "Correct it or leave it empty, or list the column in id_columns= if it holds codes."
+_TYPO_ADVICE = "Correct it, list it in missing_values= if it means missing, or read the column as IDs (id_columns=)."
 
 Reading = Callable[[pl.Expr, Sequence[str]], tuple[pl.Expr, pl.Expr]]
 

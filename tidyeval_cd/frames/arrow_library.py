@@ -14,8 +14,10 @@ from tidyeval_cd.table import Nested
 
 
 class Arrow(Library):
-    def ungroup(self, data: Any) -> tuple[Any, list[Any]]:
-        return (data._table, list(data.keys)) if isinstance(data, pa.TableGroupBy) else (data, [])
+    def ungroup(self, data: Any) -> tuple[Any, dict[Any, Any]]:
+        if not isinstance(data, pa.TableGroupBy):
+            return data, {}
+        return data._table, {name: data._table[name] for name in data.keys}
 
     def names(self, frame: Any) -> list[Any]:
         return frame.column_names
@@ -36,21 +38,22 @@ class Arrow(Library):
         return _whole(column).to_numpy(zero_copy_only=False)
 
     def is_missing(self, column: Any) -> Array | None:
+        column = _plain(column)
         return self.numbers(pc.is_null(column)) if column.null_count else None
 
     def ranks(self, column: Any) -> tuple[Array, int]:
         if pa.types.is_floating(column.type):
             # Adding 0 turns -0 into 0.
             column = pc.add(pc.if_else(pc.is_nan(column), None, column), 0.0)
-        coded = _whole(pc.dictionary_encode(_without_views(column)))
+        coded = _whole(pc.dictionary_encode(_plain(column)))
         n_levels = len(coded.dictionary)
         rank = np.arange(n_levels + 1, dtype=np.int32)
         if n_levels and not coded.type.ordered:
-            rank[:-1] = pc.rank(_without_views(coded.dictionary), tiebreaker="dense").to_numpy() - 1
+            rank[:-1] = pc.rank(_plain(coded.dictionary), tiebreaker="dense").to_numpy() - 1
         return lookup(rank, coded.indices.cast(pa.int32()).fill_null(n_levels).to_numpy()), n_levels
 
     def take(self, column: Any, rows: Array) -> Any:
-        return _without_views(column).take(rows)
+        return (column if column.type == pa.null() else _plain(column)).take(rows)
 
     def to_list(self, column: Any) -> list[Any]:
         return column.to_pylist()
@@ -83,9 +86,11 @@ def _whole(column: Any) -> Any:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def _without_views(column: Any) -> Any:
-    # Few of pyarrow's functions take string views.
-    return column.cast(pa.large_string()) if column.type == pa.string_view() else column
+def _plain(column: Any) -> Any:
+    """The column in a type that pyarrow's functions take, and in which nulls count as nulls."""
+    if pa.types.is_dictionary(column.type) and _whole(column).dictionary.null_count:
+        return column.cast(column.type.value_type)
+    return column.cast(pa.large_string()) if column.type in (pa.string_view(), pa.null()) else column
 
 
 LIBRARY = Arrow()

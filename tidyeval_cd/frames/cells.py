@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.threads import once
@@ -20,6 +21,17 @@ class Stack:
     @once
     def _built(self) -> tuple[Any, Array]:
         return self._build()
+
+    @once
+    def digests(self) -> Array:
+        """A number for each table that is the same for equal tables."""
+        frame, bounds = self._built
+        totals = np.cumsum(pd.util.hash_pandas_object(frame, index=False).to_numpy()) if len(frame) else []
+        return np.diff(np.append(np.uint64(0), np.asarray(totals, np.uint64))[bounds])
+
+    @once
+    def categorical_names(self) -> list[Any]:
+        return list(self._built[0].select_dtypes("category"))
 
     def pick(self, positions: Array) -> tuple[Array, Any]:
         """The lengths of some of the tables, and those tables as one frame."""
@@ -48,10 +60,12 @@ class NestedTable:
         return self.to_frame()[key]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, NestedTable) and self.to_frame().equals(other.to_frame())
+        if not isinstance(other, NestedTable) or hash(self) != hash(other):
+            return False
+        return self is other or self.to_frame().astype(object).equals(other.to_frame().astype(object))
 
     def __hash__(self) -> int:
-        return hash(self.stack.name)
+        return hash(int(self.stack.digests[self.position]))
 
     def __repr__(self) -> str:
         return f"<{self.stack.name}>"
@@ -59,7 +73,7 @@ class NestedTable:
     def __reduce__(self) -> tuple[Any, ...]:
         # Only this group's rows: a result that was filtered before saving must not carry the others.
         frame = self.to_frame()
-        for name in frame.select_dtypes("category"):
+        for name in self.stack.categorical_names:
             frame[name] = frame[name].cat.remove_unused_categories()
         return restore, (self.stack.name, frame)
 

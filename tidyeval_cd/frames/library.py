@@ -19,8 +19,8 @@ class Library(ABC):
     builds_cells_later = False
 
     @abstractmethod
-    def ungroup(self, data: Any) -> tuple[Any, list[Any]]:
-        """The plain frame behind `data`, and the columns it is grouped by."""
+    def ungroup(self, data: Any) -> tuple[Any, dict[Any, Any]]:
+        """The plain frame behind `data`, and the columns it is grouped by. A computed one may share a name."""
 
     @abstractmethod
     def names(self, frame: Any) -> list[Any]: ...
@@ -65,6 +65,10 @@ class Library(ABC):
 
     @abstractmethod
     def select(self, frame: Any, names: list[Any]) -> Any: ...
+
+    def with_index(self, frame: Any) -> Any:
+        """The frame with any named index as columns."""
+        return frame
 
     def frame(self, table: Table) -> Any:
         """Turn a table into a frame of this library."""

@@ -1,7 +1,7 @@
 """pandas frames."""
 
 from collections.abc import Sequence
-from itertools import groupby, repeat
+from itertools import chain, groupby, repeat
 from typing import Any
 
 import numpy as np
@@ -28,30 +28,32 @@ _OBJECT_KINDS: dict[str, Kind] = {
 class Pandas(Library):
     builds_cells_later = True
 
-    def ungroup(self, data: Any) -> tuple[Any, list[Any]]:
+    def ungroup(self, data: Any) -> tuple[Any, dict[Any, Any]]:
         if isinstance(data, pd.DataFrame):
-            return data, []
-        frame, keys = data.obj, data.keys if isinstance(data.keys, list) else [data.keys]
-        names = []
-        for key in keys:
-            if isinstance(key, pd.Series) and key.name is not None:
-                frame = frame.copy(deep=False)
-                frame[key.name] = key
-                key = key.name
-            elif not isinstance(key, str | int):
+            return data, {}
+        frame, columns = data.obj, {}
+        for key in data.keys if isinstance(data.keys, list) else [data.keys]:
+            if isinstance(key, pd.Series) and key.name is not None and key.name not in columns:
+                columns[key.name] = key.reindex(frame.index)
+            elif isinstance(key, str | int):
+                columns[key] = frame[key] if key in frame.columns else frame.index.get_level_values(key).to_series()
+            else:
                 raise InputTypeError(
-                    f"The frame is grouped by {type(key).__name__}, not by column names. "
+                    f"The frame is grouped by {type(key).__name__}, not by columns of distinct names. "
                     "Put the groups in a column and pass its name as `by`."
                 )
-            elif key not in frame.columns:
-                frame = frame.reset_index(key)
-            names.append(key)
-        return frame, names
+        return frame, columns
+
+    def with_index(self, frame: Any) -> Any:
+        named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+        return frame.reset_index(named) if named else frame
 
     def names(self, frame: Any) -> list[Any]:
         return frame.columns.tolist()
 
     def kind(self, column: Any) -> Kind:
+        if str(column.dtype).startswith(("list<", "large_list<", "struct<")):
+            return "nested"
         if column.dtype != object:
             return _DTYPE_KINDS.get(column.dtype.kind, "float" if "decimal" in str(column.dtype) else "label")
         inferred = pd.api.types.infer_dtype(column, skipna=True)
@@ -62,6 +64,8 @@ class Pandas(Library):
         return _OBJECT_KINDS.get(inferred, "label")
 
     def numbers(self, column: Any) -> Array:
+        if isinstance(column.dtype, pd.SparseDtype):
+            column = column.sparse.to_dense()
         dtype = getattr(column.dtype, "numpy_dtype", column.dtype)
         if dtype.kind in "biuf" and (isinstance(column.dtype, np.dtype) or not column.hasnans):
             return column.to_numpy(dtype)
@@ -107,11 +111,13 @@ class Pandas(Library):
 
     def explode(self, column: Any) -> tuple[Array, dict[Any, Any]]:
         sizes, parts = [], []
-        # Concatenating results that lack a table leaves NaN in its cells.
         for stack, neighbours in groupby(column, lambda cell: getattr(cell, "stack", None)):
             cells = list(neighbours)
             if stack is None:
-                sizes.append(np.zeros(len(cells), np.int64))
+                # A result from polars or pyarrow holds lists of dicts; one concatenated without this table, NaN.
+                tables = [list(cell) if isinstance(cell, list | np.ndarray) else [] for cell in cells]
+                sizes.append(np.array([len(table) for table in tables]))
+                parts += [pd.DataFrame(list(chain.from_iterable(tables)))] if any(tables) else []
             else:
                 part_sizes, part = stack.pick(np.array([cell.position for cell in cells]))
                 sizes.append(part_sizes)

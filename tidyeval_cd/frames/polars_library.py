@@ -15,13 +15,13 @@ from tidyeval_cd.table import Nested
 
 
 class Polars(Library):
-    def ungroup(self, data: Any) -> tuple[Any, list[Any]]:
+    def ungroup(self, data: Any) -> tuple[Any, dict[Any, Any]]:
         if isinstance(data, pl.DataFrame):
-            return data, []
+            return data, {}
         if getattr(data, "predicates", None):
             raise InputTypeError("A group_by with `having` cannot be evaluated. Filter the frame first.")
-        keys = data.df.select(*data.by, **data.named_by)
-        return data.df.with_columns(keys), keys.columns
+        names = data.df.lazy().select(*data.by, **data.named_by).collect_schema().names()
+        return data.df, data.df.with_columns(*data.by, **data.named_by)[names].to_dict()
 
     def names(self, frame: Any) -> list[Any]:
         return frame.columns

@@ -107,7 +107,14 @@ class Source:
 
     def group_columns(self, by: Any) -> list[Column]:
         """The columns that the frame is grouped by, then those in `by`."""
-        return [self.column(name, "by") for name in dict.fromkeys([*self.grouped_by, *as_names("by", by)])]
+        grouped = [Column(self.library, self.grouped_by[name], name, "by") for name in self.grouped_by]
+        return grouped + [self.column(name, "by") for name in as_names("by", by) if name not in self.grouped_by]
+
+    def with_groups(self, names: Sequence[Any], by: Any) -> dict[Any, Any]:
+        """The group columns and some others by name, from which to make a plain frame."""
+        for name in set(names) & set(self.grouped_by):
+            raise InputError(f"The frame is grouped by {name!r}, which has another role too. Ungroup it and pass `by`.")
+        return {name: self.frame[name] for name in names} | {key.name: key.native for key in self.group_columns(by)}
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,15 @@
-"""Class labels: when two are the same, how they sort, which is positive, and which a column is named for."""
+"""Class labels: when two are the same, how they sort, and which is positive."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from numbers import Real
-from os.path import commonprefix
 from typing import Any
 
 from tidyeval_cd.errors import InputError, InputTypeError, listing
 
 # (negative, positive), as `_folded` writes them. False and true fold to 0 and 1.
 _CONVENTIONS = (("0", "1"), ("-1", "1"), ("no", "yes"), ("negative", "positive"))
-_WORD = r"(?:p|pr|prob|probs|proba|probability|pred|prediction|predicted|score|class)"
 
 
 def label_text(label: Any) -> str:
@@ -33,7 +32,7 @@ def _as_number(label: Any) -> Any:
 
 def _folded(label: Any) -> str:
     number = _as_number(label.strip() if isinstance(label, str) else label)
-    return label_text(int(number) if isinstance(number, bool) else number).casefold()
+    return label_text(int(number) if isinstance(number, bool) else number).casefold().replace("_", " ")
 
 
 class Labels:
@@ -54,11 +53,16 @@ class Labels:
         return self._by_text.get(str(label)) if found is None else found
 
     def find_loosely(self, label: Any) -> int | None:
-        """The position of a label, if need be ignoring letter case and outer spaces."""
+        """The position of a label, if need be ignoring letter case, underscores and outer spaces."""
         found = self.find(label)
         if found is None and len(self._by_folded) == len(self.labels):
             return self._by_folded.get(_folded(label))
         return found
+
+    def lookalikes(self) -> list[Any]:
+        """Labels that differ only in letter case, spaces or type."""
+        counts = Counter(map(_folded, self.labels))
+        return [label for label in self.labels if counts[_folded(label)] > 1]
 
     def joined(self, others: Iterable[Any], source: str) -> "Labels":
         """These labels and the new ones among `others`, sorted. A near miss is refused: it would score as wrong."""
@@ -79,32 +83,6 @@ class Labels:
             len({isinstance(label, Real) for label in labels}) > 1 or len({isinstance(x, str) for x in labels}) > 1
         )
         return Labels(sort_labels(map(label_text, labels) if is_mixed else labels))
-
-
-def class_in_name(name: Any, labels: Labels) -> int | None:
-    """The class that one column is named for: `cat`, `p_cat`, `.pred_cat`, `P(cat)` or `cat_prob`, not `model_1`."""
-    text = str(name)
-    candidates = [text]
-    candidates += re.findall(rf"(?i)(?:^|[\W_]){_WORD}\((.+)\)$", text)
-    candidates += [text[m.end() :] for m in re.finditer(rf"(?i)(?<![a-z]){_WORD}(?:[_. ]|(?=-?\d))", text)]
-    candidates += re.findall(rf"(?i)^(.+?)[_. ]{_WORD}$", text)
-    return next((found for found in map(labels.find_loosely, candidates) if found is not None), None)
-
-
-def classes_in_names(names: Sequence[Any], labels: Labels) -> list[Any] | None:
-    """The class of each column, if the names cover every label. A column may add a class that no target has."""
-    texts = [str(name) for name in names]
-    n_prefix, n_suffix = len(commonprefix(texts)), len(commonprefix([text[::-1] for text in texts]))
-    for start in range(n_prefix + 1):
-        for cut in range(n_suffix + 1):
-            cores = [text[start : len(text) - cut] for text in texts]
-            found = [labels.find_loosely(core) for core in cores]
-            if all(cores) and sorted(i for i in found if i is not None) == list(range(len(labels.labels))):
-                return [core if i is None else labels.labels[i] for core, i in zip(cores, found, strict=True)]
-    found = [class_in_name(name, labels) for name in names]
-    if None not in found and len(set(found)) == len(found) == len(labels.labels):
-        return [labels.labels[i] for i in found if i is not None]
-    return None
 
 
 def conventional_pair(labels: Sequence[Any]) -> tuple[Any, Any] | None:
@@ -134,8 +112,8 @@ def settle_binomial(seen: Labels, positive: Any, named_for: Any = None) -> tuple
         positive = pair[1] if pair else named_for
     if positive is None:
         raise InputError(
-            f"Which class is positive cannot be told from the labels {listing(seen.labels)}. Name the one that the "
-            f"predictions are probabilities of, as in {' or '.join(f'positive={x!r}' for x in seen.labels)}."
+            f"Which class is positive cannot be told from the labels {listing(seen.labels)}. Pass "
+            f"{' or '.join(f'positive={x!r}' for x in seen.labels)}; one column of probabilities must be of that class."
         )
     classes = seen
     if len(seen.labels) == 1:

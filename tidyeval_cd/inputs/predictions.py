@@ -1,7 +1,6 @@
-"""Reading prediction columns: which classes there are, and what each model says of each row."""
+"""Reading prediction columns: what each model says of each row."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,22 +8,15 @@ from tidyeval_cd.arrays.compiled import Array, kernel
 from tidyeval_cd.cases import Cases, Task
 from tidyeval_cd.errors import InputError, listing
 from tidyeval_cd.frames.column import Column
-from tidyeval_cd.inputs.labels import (
-    Labels,
-    class_in_name,
-    classes_in_names,
-    conventional_pair,
-    label_text,
-    settle_binomial,
-    sort_labels,
-)
+from tidyeval_cd.inputs.labels import Labels, conventional_pair, label_text, sort_labels
+from tidyeval_cd.inputs.matching import Matched, match_classes, settle_classes
 from tidyeval_cd.inputs.request import Request
-from tidyeval_cd.inputs.roles import Model, Roles
+from tidyeval_cd.inputs.roles import Roles
 from tidyeval_cd.metrics.selection import Selection
 
 _RAW_SCORES = (
-    'For raw scores, ask for ranking metrics alone (metrics=["AUC"]), '
-    "or pass a column per class with apply_softmax=True."
+    "Raw scores need a column per class with apply_softmax=True; or, where metrics can be chosen, ranking metrics "
+    'alone (metrics=["AUC"]) without auc_thresholds or a majority vote.'
 )
 # What rounding to three decimals can take from, or add to, one probability.
 _ROUNDING = 0.0005 + 1e-7
@@ -38,17 +30,19 @@ def read_predictions(task: Task, roles: Roles, request: Request, selection: Sele
     ranks_only = bool(wanted) and all(measure.is_served_by("scores") for measure in wanted)
     wants_scores = any(on and not measure.is_served_by("classes") for measure, on in selection.named(task).items())
     targets = Labels(sort_labels(roles.target.labels))
-    models = [_match_classes(model, targets, task, wants_scores, request.are_classes) for model in roles.models]
+    models = [match_classes(model, targets, task, request.are_classes) for model in roles.models]
     positive = request.positive
-    if positive is None and not wanted and request.id_col is None and all(model.holds_labels for model in models):
-        positive = targets.labels[-1]  # Only right and wrong are asked for, and they are the same either way.
-    classes, positive = _settle_classes(task, targets, models, positive, roles.target)
+    is_symmetric = request.cutoff == 0.5 and all(model.holds_labels or len(model.columns) > 1 for model in models)
+    if positive is None and not wanted and is_symmetric and conventional_pair(targets.labels) is None:
+        # Only right and wrong are asked for. They are the same either way, and a tie goes to the first class.
+        positive = targets.labels[0]
+    classes, positive = settle_classes(task, targets, models, positive, roles.target)
     base = Cases(
         task, "classes", _positions(roles.target, classes), classes=tuple(classes.labels), positive=positive,
         cutoff=request.cutoff, grid=request.auc_thresholds,
     )  # fmt: skip
     takes_raw = ranks_only and request.auc_thresholds is None and request.id_method == "mean"
-    parts = [_read_model(model, base, classes, request.apply_softmax, takes_raw) for model in models]
+    parts = [_read_model(model, base, classes, request, takes_raw, wants_scores) for model in models]
     forms = {part.form for part in parts}
     if "classes" in forms and len(forms) > 1:
         hard = [model.name for model, part in zip(roles.models, parts, strict=True) if part.form == "classes"]
@@ -71,17 +65,6 @@ def for_single_precision(cutoff: Array | float) -> Array:
     return np.minimum(cutoff, np.asarray(cutoff).astype(np.float32).astype(float))
 
 
-@dataclass(frozen=True)
-class _Matched:
-    """A model's columns. `classes` has one for each column, unless the one column is of labels or is unnamed."""
-
-    columns: list[Column]
-    classes: list[Any] | None = None
-    holds_labels: bool = False
-    is_mapped: bool = False
-    wants_scores: bool = False
-
-
 def _read_values(roles: Roles) -> list[Cases]:
     target = roles.target.numbers()
     for model in roles.models:
@@ -93,101 +76,40 @@ def _read_values(roles: Roles) -> list[Cases]:
     return [Cases("gaussian", "values", target, (model.columns[0].numbers(),)) for model in roles.models]
 
 
-def _match_classes(model: Model, targets: Labels, task: Task, wants_scores: bool, are_classes: bool) -> _Matched:
-    columns = model.columns
-    if model.classes is not None:
-        return _Matched(columns, model.classes, is_mapped=True, wants_scores=True)
-    if len(columns) > 1:
-        classes = classes_in_names([column.name for column in columns], targets)
-        if classes is None:
-            raise InputError(
-                f"The columns {listing(column.name for column in columns)} cannot be matched by name to the classes "
-                f"{listing(targets.labels)}. Pass a column for each class, as {columns[0].argument}="
-                f"{{{targets.labels[0]!r}: column, ...}}; or, if they are separate models, pass them as model_cols."
-            )
-        return _Matched(columns, classes)
-    if _holds_labels(columns[0], targets, task, wants_scores, are_classes):
-        return _Matched(columns, holds_labels=True)
-    known = Labels(conventional_pair(targets.labels) or targets.labels)
-    named_for = class_in_name(columns[0].name, known)
-    return _Matched(columns, None if named_for is None else [known.labels[named_for]], wants_scores=wants_scores)
-
-
-def _holds_labels(column: Column, targets: Labels, task: Task, wants_scores: bool, are_classes: bool) -> bool:
-    if not column.is_numeric:
-        return True
-    if task == "multinomial" or are_classes:
-        if column.is_whole or (column.codes.n_levels <= len(targets.labels) and _are_known(column, targets)):
-            return True
-        raise InputError(
-            f"Column {column} holds fractions, not the classes {listing(targets.labels)}. Pass the predicted classes, "
-            "or give evaluate() a column of probabilities for each class."
-        )
-    known = Labels(conventional_pair(targets.labels) or targets.labels)
-    low, high = column.extent
-    if wants_scores or not column.is_whole or known.find(low) is None or known.find(high) is None:
-        return False
-    # A tree's probabilities can all be 0.0 or 1.0.
-    return (column.kind != "float" or low < 0 or high > 1) and _are_known(column, known)
-
-
-def _are_known(column: Column, labels: Labels) -> bool:
-    return all(labels.find(label) is not None for label in column.labels)
-
-
-def _settle_classes(
-    task: Task, targets: Labels, models: list[_Matched], positive: Any, target: Column
-) -> tuple[Labels, int]:
-    classes = targets
-    for model in models:
-        column = model.columns[0]
-        if model.holds_labels:
-            if min(len(column.labels), len(targets.labels)) > 1 and all(targets.find(x) is None for x in column.labels):
-                raise InputError(
-                    f"Column {column} shares no label with the targets: it has {listing(column.labels)} and they "
-                    f"have {listing(targets.labels)}. Give both the same labels, or convert probabilities to numbers."
-                )
-            classes = classes.joined(column.labels, f"Column {column}")
-        elif model.classes:
-            classes = classes.joined(model.classes, column.argument)
-    if task == "multinomial":
-        return classes, 0
-    if len(classes.labels) > 2:
-        raise InputError(
-            f"A binomial problem has two classes, but {target} and the predictions have "
-            f'{listing(classes.labels, 10)}. Fix the labels, or pass type="multinomial".'
-        )
-    named = {model.classes[0] for model in models if model.classes and len(model.classes) == 1}
-    is_agreed = len(named) == 1 and all(model.classes for model in models)
-    return settle_binomial(classes, positive, next(iter(named)) if is_agreed else None)
-
-
 def _positions(column: Column, classes: Labels) -> Array:
     return column.codes.recoded(np.array([classes.find(label) for label in column.labels], np.int16))
 
 
-def _read_model(model: _Matched, base: Cases, classes: Labels, apply_softmax: bool, takes_raw: bool) -> Cases:
-    first = model.columns[0]
-    if apply_softmax and len(model.columns) == 1:
+def _read_model(
+    model: Matched, base: Cases, classes: Labels, request: Request, takes_raw: bool, wants_scores: bool
+) -> Cases:
+    first, is_single = model.columns[0], len(model.columns) == 1
+    if request.apply_softmax and is_single:
         raise InputError(f"apply_softmax needs a column of scores for each class, but got only {first}.")
-    if model.holds_labels:
+    is_zero_one = is_single and first.kind in ("integer", "boolean") and first.extent[0] >= 0 and first.extent[1] <= 1
+    # Zeros and ones serve as scores on request, but only where that changes no count.
+    as_scores = wants_scores and is_zero_one and request.id_method == "mean" and request.cutoff > 0
+    if model.holds_labels and not (as_scores and classes.find(1) == base.positive and classes.find(0) is not None):
         return replace(base, predicted=_positions(first, classes))
-    if len(model.columns) == 1 and base.task == "binomial":
-        scores, is_raw = _read_one_column(model, base, classes, takes_raw)
+    if is_single and base.task == "binomial":
+        scores, is_raw = _read_one_column(model, base, classes, takes_raw, is_zero_one)
     else:
-        scores, is_raw = _read_class_columns(model, classes, apply_softmax, takes_raw)
+        # Neither of two raw scores ranks the cases alone.
+        takes_raw = takes_raw and base.task == "multinomial"
+        scores, is_raw = _read_class_columns(model, classes, request.apply_softmax, takes_raw)
         scores = scores[base.positive : base.positive + 1] if base.task == "binomial" else scores
+    if is_zero_one and not (as_scores or model.is_mapped):
+        return replace(base, predicted=classify(scores, 0.5, base.positive))
     cutoff = float(for_single_precision(base.cutoff)) if first.raw.dtype == np.float32 else base.cutoff
     predicted = classify(scores, cutoff, base.positive)
-    if len(model.columns) == 1 and first.kind != "float" and not model.wants_scores:
-        # Whole numbers beside labels such as no and yes: 1 is a call of positive, not a probability.
-        return replace(base, predicted=classify(scores, 0.5, base.positive))
     return replace(
         base, form="scores" if is_raw else "probabilities", scores=scores, predicted=predicted, cutoff=cutoff
     )
 
 
-def _read_one_column(model: _Matched, base: Cases, classes: Labels, takes_raw: bool) -> tuple[tuple[Array, ...], bool]:
+def _read_one_column(
+    model: Matched, base: Cases, classes: Labels, takes_raw: bool, is_zero_one: bool
+) -> tuple[tuple[Array, ...], bool]:
     column, positive = model.columns[0], base.classes[base.positive]
     is_raw = takes_raw and (column.extent[0] < 0 or column.extent[1] > 1)
     scores = column.numbers() if is_raw else column.numbers(0, 1, _RAW_SCORES)
@@ -199,19 +121,20 @@ def _read_one_column(model: _Matched, base: Cases, classes: Labels, takes_raw: b
                 f"{{{positive!r}: {column.name!r}}}."
             )
         # Rounded, so that 1 - 0.9 is the 0.1 that a cutoff is written as.
-        return (
-            -scores if is_raw else np.where(np.round(scores, 9) == scores, np.round(1 - scores, 9), 1 - scores),
-        ), is_raw
-    if not model.classes and label_text(positive) in ("0", "False") and column.kind == "float" and column.is_whole:
+        complement = np.where(np.round(scores, 9) == scores, np.round(1 - scores, 9), 1 - scores)
+        return (-scores if is_raw else complement,), is_raw
+    pair = conventional_pair(classes.labels)
+    could_be_classes = is_zero_one or (not is_raw and label_text(positive) in ("0", "False") and column.is_whole)
+    if not model.classes and could_be_classes and not (pair and pair[1] == positive):
         raise InputError(
-            f"Column {column} holds only 0.0 and 1.0, which could be classes or probabilities of {positive!r}. Make it "
-            f"an integer column for classes, or pass {{{positive!r}: {column.name!r}}} for probabilities."
+            f"Column {column} holds only 0 and 1, which could be classes or probabilities of {positive!r}. Give it the "
+            f"targets' labels (as integers or text), or pass {{{positive!r}: {column.name!r}}} if 1 means {positive!r}."
         )
     return (scores,), is_raw
 
 
 def _read_class_columns(
-    model: _Matched, classes: Labels, apply_softmax: bool, takes_raw: bool
+    model: Matched, classes: Labels, apply_softmax: bool, takes_raw: bool
 ) -> tuple[tuple[Array, ...], bool]:
     by_position = dict(zip(map(classes.find, model.classes or ()), model.columns, strict=True))
     lacking = [label for position, label in enumerate(classes.labels) if position not in by_position]

@@ -62,6 +62,8 @@ class Request:
     metrics: MetricChoice = None
     missing: Literal["raise", "drop"] = "raise"
     are_classes: bool = False
+    # What the caller calls `case_col`, for messages.
+    case_argument: str = "case_col"
 
     @classmethod
     def of(

@@ -55,7 +55,9 @@ class Roles:
 def find_roles(source: Source, request: Request) -> Roles:
     def optional(argument: str) -> Column | None:
         name = getattr(request, argument)
-        return None if name is None else source.column(name, argument)
+        return (
+            None if name is None else source.column(name, request.case_argument if argument == "case_col" else argument)
+        )
 
     difficulty_names = sort_labels(as_names("difficulty_col", request.difficulty_col))
     roles = Roles(

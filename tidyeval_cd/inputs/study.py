@@ -88,7 +88,7 @@ def prepare(data: Any, request: Request, *, with_spread: bool = False) -> Study:
     selection = Selection.of(request.metrics)
     roles = find_roles(source, request)
     source.require_rows()
-    roles, groups, rows_dropped = _scored_rows(roles, request.missing)
+    roles, groups, rows_dropped = _scored_rows(roles, request)
     task = settle_task(request, roles, selection)
     models = read_predictions(task, roles, request, selection)
     shared: dict[str, Any] = {
@@ -125,10 +125,12 @@ def prepare(data: Any, request: Request, *, with_spread: bool = False) -> Study:
     )
 
 
-def _scored_rows(roles: Roles, missing: str) -> tuple[Roles, Groups, Array]:
+def _scored_rows(roles: Roles, request: Request) -> tuple[Roles, Groups, Array]:
     """Leave out rows that weigh nothing, as if they were never there, and incomplete ones, which are counted."""
-    incomplete = incomplete_rows(roles, missing)
+    incomplete = incomplete_rows(roles, request.missing)
     if roles.weight is not None and not roles.weight.extent[0] > 0:
+        if request.id_col is not None:
+            _require_constant_weight(roles, incomplete)
         weighed = np.flatnonzero(roles.weight.raw != 0)
         incomplete = None if incomplete is None else incomplete[weighed]
         if not weighed.size or (incomplete is not None and incomplete.all()):
@@ -141,6 +143,15 @@ def _scored_rows(roles: Roles, missing: str) -> tuple[Roles, Groups, Array]:
     complete = np.flatnonzero(~incomplete)
     groups = replace(groups, codes=groups.codes[complete]) if groups.codes.size else groups
     return replace(roles, by=[]).map(lambda column: column.take(complete)), groups, dropped
+
+
+def _require_constant_weight(roles: Roles, incomplete: Array | None) -> None:
+    if incomplete is not None:
+        complete = np.flatnonzero(~incomplete)
+        roles = roles.map(lambda column: column.take(complete))
+    assert roles.identity is not None and roles.weight is not None
+    groups = find_groups(roles.by)
+    Participants(roles.identity, groups.codes, groups.n_groups).constant(roles.weight.raw, roles.weight)
 
 
 def _weighing(difficulty: Array, power: float) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tidyeval_cd.cases import Task
-from tidyeval_cd.errors import InputError
+from tidyeval_cd.errors import InputError, listing
 from tidyeval_cd.frames.column import Column
 from tidyeval_cd.inputs.labels import Labels, conventional_pair
 from tidyeval_cd.inputs.request import Request
@@ -19,7 +19,7 @@ def settle_task(request: Request, roles: Roles, selection: Selection) -> Task:
         "multinomial": [name for name in options if name in ("positive", "cutoff")],
     }
     if misplaced.get(task):
-        raise InputError(f"{misplaced[task][0]} has no meaning for a {task} problem. Leave it out, or change `type`.")
+        raise InputError(f"{misplaced[task][0]} has no meaning for a {task} problem. Leave it out.")
     return task
 
 
@@ -36,6 +36,11 @@ def _infer(request: Request, roles: Roles, possible: set[Task]) -> Task:
         for column in predictions:
             if not column.is_numeric:
                 labels = labels.joined(column.labels, f"Column {column}")
+        if alike := labels.lookalikes():
+            raise InputError(
+                f"The labels {listing(alike)} of {target} look like one class. Spell them the same, "
+                "or pass `type` if they are different classes."
+            )
         return "multinomial" if len(labels.labels) > 2 else "binomial"
     if not target.is_whole:
         return "gaussian"

@@ -131,7 +131,7 @@ def read_sample(
     stand_in = "Prediction"
     while stand_in in source.names:
         stand_in += "_"
-    columns = {name: source.frame[name] for name in [*roles, *by]}
+    columns = source.with_groups(list(roles), options.get("by"))
     frame = source.library.from_columns(columns | {stand_in: target.native})
     selection = Selection.of(options.get("metrics"))
     settled = {**options, "by": by, "metrics": None, "are_classes": True}

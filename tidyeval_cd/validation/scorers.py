@@ -115,7 +115,8 @@ class Scorer:
             columns |= dict(enumerate(np.pad(estimator.predict_proba(X), ((0, 0), (0, len(unseen)))).T))
         elif measure.is_served_by("scores") and hasattr(estimator, "decision_function") and not unseen:
             margins = estimator.decision_function(X)
-            columns |= dict(enumerate(margins.T if margins.ndim > 1 else [-margins, margins]))
+            columns |= dict(enumerate(margins.T)) if margins.ndim > 1 else {1: margins}
+            predictions = predictions if margins.ndim > 1 else {classes[1]: 1}
         else:
             columns["prediction"], predictions = np.ravel(estimator.predict(X)), "prediction"
         value = self._score(columns, predictions, task, positive)
