@@ -1,0 +1,56 @@
+"""Which of a table's metrics to draw."""
+
+from collections.abc import Sequence
+
+from tidyeval_cd.cases import TASKS
+from tidyeval_cd.errors import InputError, did_you_mean, listing
+from tidyeval_cd.metrics.catalogue import D_DEFAULTS
+from tidyeval_cd.metrics.declaration import Metric
+from tidyeval_cd.metrics.selection import MetricChoice, Selection, all_measures, catalogue_names, fold_name
+from tidyeval_cd.plots.tidy import Tidy
+
+_MOST_SHOWN = 8
+# What is drawn of a table that has more.
+HEADLINE = (
+    *("Overall Accuracy", "Accuracy", "Balanced Accuracy", "F1", "Sensitivity", "Specificity", "AUC"),
+    *("RMSE", "MAE", "R2"),
+)
+_NO_METRICS = ("N", "Threshold", "Cutoff", "Lower CI", "Upper CI", "Training Size", "Training Rows", "Fit Time", "Run")
+
+
+def metric_columns(tidy: Tidy) -> list[str]:
+    return [name for name in tidy.table if name not in (*tidy.keys, *_NO_METRICS)]
+
+
+def choose(available: Sequence[str], metrics: MetricChoice, defaults: Sequence[str] = HEADLINE) -> list[str]:
+    """Those named, by any alias. By default all if they are few, and else `defaults` and the user's own."""
+    if not available:
+        raise InputError("The frame has no metric columns. Pass a result, or raw data with target_col.")
+    selection = Selection.of(metrics)
+    switches = {_find(key, available, is_on): is_on for key, is_on in selection.switches}
+    chosen = [] if selection.base == "none" else list(available)
+    if selection.base is None and len({name.removeprefix("d_") for name in available}) > _MOST_SHOWN:
+        defaults = [name[2:] for name in available if name.startswith("d_") and name[2:] in D_DEFAULTS] or defaults
+        chosen = [name for name in chosen if name.removeprefix("d_") in defaults or name not in catalogue_names()]
+    chosen = [name for name in dict.fromkeys([*chosen, *switches]) if name and switches.get(name, True)]
+    if not chosen:
+        raise InputError(f"No metric is chosen. Pass `metrics`, from {listing(available, 12)}.")
+    return chosen
+
+
+def declaration(name: str) -> Metric:
+    """The catalogue's metric behind a column, or one of which nothing is known."""
+    unknown = Metric(name, id, better=None)
+    return next((m.metric for task in TASKS for m in all_measures(task) if m.name == name), unknown)
+
+
+def _find(key: str | Metric, available: Sequence[str], is_needed: bool) -> str:
+    wanted = key.name if isinstance(key, Metric) else key
+    selection = Selection.of([wanted])
+    meanings = {fold_name(wanted), *(fold_name(m.name) for task in selection.tasks() for m in selection.named(task))}
+    found = next((name for name in available if fold_name(name) in meanings), "")
+    if is_needed and not found:
+        raise InputError(
+            f"The frame has no metric {wanted!r}.{did_you_mean(wanted, available)} It has {listing(available, 12)}."
+        )
+    return found

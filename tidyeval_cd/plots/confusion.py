@@ -1,0 +1,278 @@
+"""The confusion matrix plot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import plotnine as p9
+from matplotlib import colormaps
+
+from tidyeval_cd.cases import Task
+from tidyeval_cd.errors import InputError, LimitError, did_you_mean, listing
+from tidyeval_cd.evaluation.evaluate import evaluate
+from tidyeval_cd.evaluation.results import unnest
+from tidyeval_cd.inputs.labels import label_text
+from tidyeval_cd.inputs.request import Name, PredictionCols
+from tidyeval_cd.options import check_choice, check_flag, check_integer
+from tidyeval_cd.plots import style
+from tidyeval_cd.plots.given import Given
+from tidyeval_cd.plots.layout import PANEL, Layout, text_size
+from tidyeval_cd.plots.text import all_shown
+from tidyeval_cd.plots.tidy import Tidy, distinct
+
+MAX_CLASSES = 100
+MAX_TILES = 100_000
+TOTAL = "\N{N-ARY SUMMATION}"
+_INTENSITIES = {"counts": "N", "log counts": "N", "row": "Row Share", "column": "Column Share"}
+
+
+def plot_confusion_matrix(
+    data: Any,
+    target_col: Name | None = None,
+    prediction_cols: PredictionCols | None = None,
+    type: Task | None = None,
+    *,
+    by_difficulty: bool | None = None,
+    class_order: Sequence[Any] | None = None,
+    add_sums: bool = False,
+    add_counts: bool | None = None,
+    add_normalized: bool | None = None,
+    add_row_percentages: bool | None = None,
+    add_col_percentages: bool | None = None,
+    diag_percentages_only: bool = False,
+    counts_on_top: bool = False,
+    digits: int = 1,
+    intensity_by: Literal["counts", "log counts", "row", "column"] = "counts",
+    palette: str = "Blues",
+    **options: Any,
+) -> p9.ggplot:
+    """Draw a confusion matrix for each group, with a column for each target and a row for each prediction.
+
+    A tile shows its share of all cases and its count, with its share of the column at the bottom edge and of the row
+    at the right edge.
+
+    Parameters
+    ----------
+    data
+        A result of `evaluate` or `confusion_matrix`, a frame of ``Target``, ``Prediction`` and ``N``, or raw data.
+    target_col, prediction_cols, type, **options
+        For raw data, as in `evaluate`.
+    by_difficulty
+        Whether to draw the difficulty-weighted form. By default it stands beside the conventional one, if there is one.
+    class_order
+        All the classes, from the top left. By default sorted; but of two classes, the second comes first.
+    add_sums
+        Adds a row and a column of totals.
+    add_counts, add_normalized, add_row_percentages, add_col_percentages
+        Which numbers the tiles show. By default, as many as can be read.
+    diag_percentages_only
+        Shows the shares of rows and columns only on the diagonal.
+    counts_on_top
+        Puts the count first and largest.
+    digits
+        The decimals of the percentages.
+    intensity_by
+        What deepens a tile's colour: its count, the logarithm of that, or its share of the row or of the column.
+    palette
+        A matplotlib colour map that runs from light to dark.
+
+    Examples
+    --------
+    >>> import tidyeval_cd as te
+    >>> data = te.datasets.participant_predictions()
+    >>> plot = te.plot_confusion_matrix(data, "diagnosis", "probability", by="model", add_sums=True)
+    """
+    given = Given(data, target_col, prediction_cols, type, options)
+    tidy = confusion_table(given, by_difficulty, class_order, check_flag("add_sums", add_sums))
+    n_tiles = len(tidy.table["Target"].cat.categories)
+    layout = Layout.of(tidy, [], None, max_columns=4 if n_tiles <= 4 else 3 if n_tiles <= 16 else 2)
+    tile = min(
+        1.25 if layout.n_columns == 1 else 1.0, (8.5 if layout.n_columns == 1 else 12) / n_tiles / layout.n_columns
+    )
+    tile = min(tile, 19 / n_tiles / layout.n_rows, max(3.6 / n_tiles, 0.7))
+
+    def wanted(argument: str, value: bool | None, least_tile: float) -> bool:
+        return tile >= least_tile if value is None else check_flag(argument, value)
+
+    texts = _Texts(
+        counts=wanted("add_counts", add_counts, 0.2),
+        normalized=wanted("add_normalized", add_normalized, 0.45),
+        rows=wanted("add_row_percentages", add_row_percentages, 0.64),
+        columns=wanted("add_col_percentages", add_col_percentages, 0.64),
+        diagonal_only=check_flag("diag_percentages_only", diag_percentages_only),
+        counts_on_top=check_flag("counts_on_top", counts_on_top),
+        digits=check_integer("digits", digits, 0, 6),
+    )
+    intensity = check_choice("intensity_by", intensity_by, list(_INTENSITIES))
+    if palette not in colormaps:
+        raise InputError(f"palette={palette!r} is no matplotlib colour map.{did_you_mean(palette, colormaps)}")
+    return _draw(layout, tile, texts, intensity, palette)
+
+
+def confusion_table(
+    given: Given, by_difficulty: bool | None = None, class_order: Sequence[Any] | None = None, add_sums: bool = False
+) -> Tidy:
+    """A row for each tile: `N` and its `Share`, `Row Share` and `Column Share`."""
+
+    def count(*arguments: Any, **options: Any) -> Any:
+        # Naming Accuracy says that these are classes, whether or not it is switched on.
+        metrics = {"all": False, "Accuracy": False, "d_Accuracy": options.get("difficulty_col") is not None}
+        result = evaluate(*arguments, **{**options, "metrics": metrics, "nested": ["Confusion Matrix"]})
+        return unnest(result, "Confusion Matrix")
+
+    sides = ["Target", "Prediction"]
+    frame = given.frame(count, [*sides, "N"], nested="Confusion Matrix")
+    tidy = Tidy.of(frame, [*sides, "N"], labels=sides).weightings(["N"], by_difficulty)
+    table = tidy.table
+    if not (np.isfinite(table["N"]) & (table["N"] >= 0)).all():
+        raise InputError("The column N must hold counts, but has negative, infinite or missing values.")
+    tidy.require_unique(*sides)
+    classes = _ordered(table, class_order)
+    panel, n = tidy.codes(), len(classes)
+    if n > MAX_CLASSES or (panel.max() + 1) * n * n > MAX_TILES:
+        raise LimitError(
+            f"The plot would have {panel.max() + 1:,} matrices of {n:,} classes, and the limits are {MAX_CLASSES} "
+            f"classes and {MAX_TILES:,} tiles. Merge classes, or use fewer groups."
+        )
+    cells = np.zeros((panel.max() + 1, n + 1, n + 1))
+    target, predicted = (table[side].cat.set_categories(classes).cat.codes for side in sides)
+    cells[panel, target, predicted] = table["N"]
+    cells[:, n] = cells.sum(axis=1)
+    cells[:, :, n] = cells.sum(axis=2)
+    names = distinct([*classes, TOTAL])[: n + add_sums]
+    at, target, predicted = np.indices((len(cells), len(names), len(names))).reshape(3, -1)
+    counts, is_sum = cells[at, target, predicted], (target == n) | (predicted == n)
+    with np.errstate(invalid="ignore"):
+        shares = {
+            "Share": counts / cells[at, n, n],
+            "Row Share": np.where(is_sum, np.nan, counts / cells[at, n, predicted]),
+            "Column Share": np.where(is_sum, np.nan, counts / cells[at, target, n]),
+        }
+    keys = table[tidy.keys].iloc[np.unique(panel, return_index=True)[1][at]]
+    labels = {
+        side: pd.Categorical.from_codes(codes, names) for side, codes in zip(sides, [target, predicted], strict=True)
+    }
+    return tidy.with_table(keys.assign(**labels, N=counts, **shares, **{"Is Sum": is_sum}))
+
+
+def _ordered(table: pd.DataFrame, class_order: Sequence[Any] | None) -> list[str]:
+    targets, predictions = (list(table[side].cat.categories) for side in ("Target", "Prediction"))
+    classes = list(dict.fromkeys([*targets, *predictions]))
+    if class_order is None:
+        return classes[::-1] if len(classes) == 2 else classes
+    order = [label_text(label) for label in class_order]
+    if sorted(order) != sorted(classes):
+        raise InputError(f"class_order must name each of {listing(classes, 20)} once, but is {listing(order, 20)}.")
+    return order
+
+
+@dataclass(frozen=True)
+class _Texts:
+    """The numbers that tiles show."""
+
+    counts: bool
+    normalized: bool
+    rows: bool
+    columns: bool
+    diagonal_only: bool
+    counts_on_top: bool
+    digits: int
+
+    def percentages(self, shares: pd.Series) -> list[str]:
+        least = 10.0**-self.digits
+
+        def text(percent: float) -> str:
+            # Rounding must not make a few cases look like none, or most like all.
+            if 0 < percent < least / 2:
+                return f"<{least:.{self.digits}f}%"
+            if 100 - least / 2 <= percent < 100 - 1e-9:
+                return f">{100 - least:.{self.digits}f}%"
+            return "100%" if percent > 100 - 1e-9 else f"{percent:.{self.digits}f}%"
+
+        return [text(100 * share) for share in shares]
+
+    def layers(self, tiles: pd.DataFrame, tile: float) -> list[Any]:
+        tiles = tiles[tiles["N"] > 0]
+        counts = [
+            f"{n:,.0f}" if n == round(n) or n >= 1000 else f"{n:.1f}" if n >= 1 else f"{n:.2g}" for n in tiles["N"]
+        ]
+        middle = [self.percentages(tiles["Share"])] * self.normalized + [counts] * self.counts
+        middle = middle[::-1] if self.counts_on_top else middle
+        points = 72 * tile
+
+        def layer(rows: pd.DataFrame, labels: list[str], size: float, dx: float, dy: float, **look: Any) -> Any:
+            size = min(size, 1.4 * points * (0.8 if self.rows else 1) / max(map(len, labels), default=1))
+            placed = rows.assign(_x=rows["_x"] + dx, _y=rows["_y"] + dy, _label=labels)
+            return p9.geom_text(p9.aes(label="_label", color="_ink"), placed, size=size, **look) if labels else None
+
+        sizes = np.clip([0.16 * points, 0.12 * points], [7.5, 6.5], [13, 10])
+        offsets = [0.1 if self.columns else 0.15, -0.11 if self.columns else -0.17] if len(middle) > 1 else [0]
+        shift = -0.04 * (self.rows and tile < 0.9)
+        layers = [layer(tiles, text, size, shift, dy) for text, size, dy in zip(middle, sizes, offsets, strict=False)]
+        edged = tiles[~tiles["Is Sum"] & ((tiles["Target"] == tiles["Prediction"]) | (not self.diagonal_only))]
+        small = float(np.clip(0.09 * points, 5.5, 8))
+        if self.columns:
+            layers.append(layer(edged, self.percentages(edged["Column Share"]), small, 0, -0.4))
+        if self.rows:
+            layers.append(layer(edged, self.percentages(edged["Row Share"]), small, 0.41, 0, angle=90))
+        return [each for each in layers if each is not None]
+
+    @property
+    def caption(self) -> str:
+        notes = ["Bottom edge: share of the column."] * self.columns + ["Right edge: share of the row."] * self.rows
+        return "\n".join(notes)
+
+
+def _shaded(table: pd.DataFrame, intensity: str, palette: str) -> pd.DataFrame:
+    """The tiles with their places and colours."""
+    values = table[_INTENSITIES[intensity]].where(~table["Is Sum"]).fillna(0)
+    values = np.log1p(values) if intensity == "log counts" else values
+    if "counts" in intensity:
+        values = (values / values.groupby(table[PANEL], observed=True).transform("max")).fillna(0)
+    fills = colormaps[palette](0.03 + 0.82 * values.to_numpy())[:, :3]
+    fills[table["Is Sum"].to_numpy()] = 0.9
+    return table.assign(
+        _x=table["Target"].cat.codes.astype(float),
+        _y=-table["Prediction"].cat.codes.astype(float),
+        _fill=[f"#{r:02x}{g:02x}{b:02x}" for r, g, b in np.rint(fills * 255).astype(int).tolist()],
+        _ink=np.where(fills @ [0.299, 0.587, 0.114] < 0.53, "white", "black"),
+    )
+
+
+def _draw(layout: Layout, tile: float, texts: _Texts, intensity: str, palette: str) -> p9.ggplot:
+    tiles = _shaded(layout.table, intensity, palette)
+    classes = list(tiles["Target"].cat.categories)
+    max_lines = int(np.clip(tile / 0.19, 1, 3))
+    down = all_shown(classes, 20 if max_lines > 1 else 26, max_lines)
+    across = all_shown(classes, max(int(tile / style.CHARACTER), 2), 3)
+    is_upright = all("…" not in label for label in across) and all(
+        len(word) <= tile / style.CHARACTER for label in classes for word in label.replace("_", " ").split()
+    )
+    size = min(style.FONT_SIZE - 1, tile * 72 * 0.85)
+    width, height = layout.size(tile * len(classes), tile * len(classes))
+    label_width = text_size(down)[0] * size / (style.FONT_SIZE - 1)
+    below = style.LINE * max(label.count("\n") for label in across) if is_upright else label_width * 0.75
+    slant: dict[str, Any] = {} if is_upright else {"rotation": 45, "ha": "right"}
+    places = np.arange(len(classes))
+    return (
+        p9.ggplot(tiles, p9.aes("_x", "_y"))
+        + p9.geom_tile(p9.aes(fill="_fill"), width=1, height=1, color="white", size=min(tile, 0.6))
+        + texts.layers(tiles, tile)
+        + p9.scale_fill_identity()
+        + p9.scale_color_identity()
+        + p9.scale_x_continuous(breaks=list(places), labels=across if is_upright else down, expand=(0, 0))
+        + p9.scale_y_continuous(breaks=list(-places), labels=down, expand=(0, 0))
+        + p9.coord_fixed()
+        + p9.labs(x="Target", y="Prediction", caption=texts.caption)
+        + layout.facets()
+        + style.paper_theme(
+            max(width + label_width - 0.2, 2.8),
+            height + below + 0.33 * bool(texts.caption),
+            axis_text_x=p9.element_text(size=size, **slant),
+            axis_text_y=p9.element_text(size=size, ma="right"),
+            axis_ticks_major=p9.element_line(color=style.GREY, size=0.5),
+            panel_grid_major=p9.element_blank(),
+        )
+    )

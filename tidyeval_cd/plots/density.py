@@ -1,0 +1,203 @@
+"""The spread of a metric over folds or repeats, against chance."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotnine as p9
+from scipy.ndimage import gaussian_filter1d
+
+from tidyeval_cd.cases import Task
+from tidyeval_cd.decisions.baseline import RANDOM_EVALUATIONS
+from tidyeval_cd.decisions.baseline import baseline as run_baseline
+from tidyeval_cd.errors import InputError, InputTypeError
+from tidyeval_cd.evaluation.evaluate import evaluate
+from tidyeval_cd.evaluation.results import unnest
+from tidyeval_cd.frames.source import Source, as_names
+from tidyeval_cd.inputs.request import Name, Names, PredictionCols
+from tidyeval_cd.metrics.declaration import Metric
+from tidyeval_cd.plots import style
+from tidyeval_cd.plots.choosing import choose, declaration, metric_columns
+from tidyeval_cd.plots.given import Given, nested_names
+from tidyeval_cd.plots.layout import PANEL, SERIES, Layout, is_model
+from tidyeval_cd.plots.text import shown
+from tidyeval_cd.plots.tidy import Tidy, distinct
+
+BASELINE = "Baseline"
+_PREFERRED = ("Balanced Accuracy", "AUC", "RMSE")
+_POINTS = 400
+# Fewer values than this have no density worth drawing.
+_FEWEST = 3
+
+
+def plot_metric_density(
+    data: Any,
+    target_col: Name | None = None,
+    prediction_cols: PredictionCols | None = None,
+    type: Task | None = None,
+    *,
+    metric: str | Metric | None = None,
+    baseline: Any = None,
+    color: Names | None = None,
+    facet: Names | None = None,
+    **options: Any,
+) -> p9.ggplot:
+    """Draw the density of a metric over folds, repeats or other groups, beside that of random predictions.
+
+    A series with fewer than three different values is drawn as vertical lines.
+
+    Parameters
+    ----------
+    data
+        A result of `evaluate`, `cross_validate` (its test folds are drawn) or `baseline`, or raw data.
+    target_col, prediction_cols, type, **options
+        For raw data, as in `evaluate`; and ``n``, ``train_data`` and ``random_state`` as in `baseline`.
+    metric
+        By default Balanced Accuracy, AUC or RMSE, or else the frame's first.
+    baseline
+        A result of `baseline`, or its ``Random Evaluations``. For raw data it is computed, unless this is False.
+    color, facet
+        The group columns that become colours, and those that become panels. Rows are pooled over all others.
+        By default, models are colours (panels, if that would overlay more than four densities), and folds, repeats and
+        groups with more than eight values are pooled.
+
+    Examples
+    --------
+    >>> import tidyeval_cd as te
+    >>> data = te.datasets.participant_predictions()
+    >>> plot = te.plot_metric_density(data, "diagnosis", "probability", by="model", metric="AUC")
+    """
+    given = Given(data, target_col, prediction_cols, type, options)
+    values, name = values_table(given, metric, baseline)
+    layout = _pooled(values, color, facet)
+    return _draw(layout, density_table(layout, name), name)
+
+
+def values_table(given: Given, metric: str | Metric | None, baseline: Any) -> tuple[Tidy, str]:
+    """Each `Value` of the metric and whether it `Is Baseline`; and the metric's name."""
+    if not isinstance(given.target_col, str | int | None):
+        raise InputTypeError("The second argument is target_col. Pass a baseline by name, as baseline=...")
+    if given.is_raw:
+        given = given if metric is None else given.with_options(metrics=[metric])
+        shared = {
+            name: value for name, value in given.options.items() if name not in ("n", "train_data", "random_state")
+        }
+        results = _runs(replace(given, options=shared).call(evaluate, nested=False))
+    else:
+        given.refuse_options()
+        results = _runs(given.source().frame)
+    names = metric_columns(results)
+    (name,) = choose(names, [metric or next((each for each in _PREFERRED if each in names), "all")])[:1]
+    if given.is_raw and baseline is None:
+        baseline = given.with_options(metrics=[metric or name]).call(run_baseline)
+    is_chance = "Run" in results.keys and "Measure" in results.keys
+    parts = [results.table[results.keys].assign(Value=results.table[name], **{"Is Baseline": is_chance})]
+    if baseline is not None and baseline is not False:
+        runs = _runs(baseline)
+        keys = [key for key in runs.keys if key in results.keys]
+        (column,) = choose(metric_columns(runs), [name])
+        parts.append(runs.table[keys].assign(Value=runs.table[column], **{"Is Baseline": True}))
+    table = pd.concat([part.astype({key: object for key in results.keys if key in part}) for part in parts])
+    for key in results.keys:
+        known = results.table[key].cat.categories
+        table = table[table[key].isin(known) | table[key].isna()].astype({key: pd.CategoricalDtype(known)})
+    return results.with_table(table), name
+
+
+def _runs(frame: Any) -> Tidy:
+    source = Source(frame)
+    tables = nested_names(source)
+    if RANDOM_EVALUATIONS in tables or "Results" in tables:
+        frame = unnest(source.frame, RANDOM_EVALUATIONS if RANDOM_EVALUATIONS in tables else "Results")
+    tidy = Tidy.of(frame)
+    if "Measure" in tidy.keys and (tidy.table["Measure"] == "NAs").any():
+        raise InputError("The frame is a summary, without the runs behind it. Call baseline with nested=True.")
+    if "Set" in tidy.keys and (tidy.table["Set"] == "test").any():
+        return tidy.with_table(tidy.table[tidy.table["Set"] == "test"])
+    return tidy
+
+
+def _pooled(values: Tidy, color: Names | None, facet: Names | None) -> Layout:
+    """The results in their series and panels, and in each panel the baseline that goes with it."""
+    table = values.table
+    results = table if table["Is Baseline"].all() else table[~table["Is Baseline"]]
+    keys = [*as_names("color", color), *as_names("facet", facet)]
+    for key in (key for key in values.keys if key not in keys):
+        is_repetition = re.search(r"(?i)fold|repe[at]|\brun\b|seed|split", str(key)) or results[key].nunique() > 8
+        if color is None if is_model(key) else facet is None and not is_repetition:
+            keys.append(key)
+    if color is None:
+        color = [key for key in keys if is_model(key) and key not in as_names("facet", facet)]
+        # Many densities hide each other, whereas many lines do not.
+        sizes = results.groupby(keys, observed=True).size() if color else None
+        if sizes is not None and results.groupby(color, observed=True).ngroups > 4 and sizes.max() >= _FEWEST:
+            color = []
+    layout = Layout.of(Tidy(results, [key for key in values.keys if key in keys]), color, facet)
+    names = layout.series if layout.series_keys else [BASELINE if results["Is Baseline"].all() else "Results"]
+    parts = [layout.table.assign(**{SERIES: layout.table[SERIES].cat.rename_categories(names)})]
+    if len(results) < len(table):
+        names = distinct([*names, BASELINE])
+        for _, panel in layout.table.drop_duplicates(PANEL).iterrows():
+            runs = table[table["Is Baseline"]]
+            for key in layout.panel_keys:
+                runs = runs[runs[key].isna() | (runs[key] == panel[key])]
+            parts.append(runs.assign(**{PANEL: panel[PANEL], SERIES: names[-1]}))
+    table = pd.concat([part.astype({SERIES: object, PANEL: object}) for part in parts], ignore_index=True)
+    return replace(layout, table=table.astype({SERIES: pd.CategoricalDtype(names), PANEL: layout.table[PANEL].dtype}))
+
+
+def density_table(layout: Layout, name: str) -> pd.DataFrame:
+    """A Gaussian kernel `Density` for each series and panel, reflected at the ends of the metric's range."""
+    parts = []
+    for (panel, series), rows in layout.table.groupby([PANEL, SERIES], observed=True):
+        values = rows["Value"].to_numpy()
+        values = values[np.isfinite(values)]
+        if np.unique(values.round(12)).size < _FEWEST:
+            continue
+        # Silverman's rule.
+        spread = min(values.std(ddof=1), np.ptp(np.quantile(values, [0.25, 0.75])) / 1.34) or values.std(ddof=1)
+        bandwidth = 0.9 * spread * values.size**-0.2
+        low, high = np.clip([values.min() - 3 * bandwidth, values.max() + 3 * bandwidth], *declaration(name).limits)
+        heights, edges = np.histogram(values, _POINTS, (min(low, values.min()), max(high, values.max())), density=True)
+        smooth = gaussian_filter1d(heights, min(bandwidth / (edges[1] - edges[0]), _POINTS), mode="reflect")
+        parts.append(
+            pd.DataFrame({PANEL: panel, SERIES: series, "Value": (edges[1:] + edges[:-1]) / 2, "Density": smooth})
+        )
+    table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=[PANEL, SERIES, "Value", "Density"])
+    return table.astype(
+        {PANEL: layout.table[PANEL].dtype, SERIES: layout.table[SERIES].dtype, "Value": float, "Density": float}
+    )
+
+
+def _draw(layout: Layout, densities: pd.DataFrame, name: str) -> p9.ggplot:
+    values = layout.table[np.isfinite(layout.table["Value"])]
+    if values.empty:
+        raise InputError(f"{name!r} has no finite value to draw.")
+    is_dense = pd.MultiIndex.from_frame(values[[PANEL, SERIES]]).isin(
+        pd.MultiIndex.from_frame(densities[[PANEL, SERIES]])
+    )
+    series = layout.series
+    colors = style.colors(len(series))
+    if values["Is Baseline"].any() and not (values["Is Baseline"].all() and len(series) > 1):
+        colors[-1] = style.GREY
+    shared: dict[str, Any] = {"values": colors, "limits": series, "name": layout.title if layout.series_keys else " "}
+    shared |= {"guide": None} if layout.is_crowded else {}
+    plot = p9.ggplot(densities, p9.aes("Value", color=SERIES))
+    if len(densities):
+        alpha = 0.35 if len(series) < 5 else 0.15
+        plot += p9.geom_area(p9.aes(y="Density", fill=SERIES), position="identity", alpha=alpha, size=0.6)
+        marked = values[is_dense & ~values["Is Baseline"]]
+        plot += p9.geom_rug(data=marked, sides="b", size=0.4, show_legend=False) if 0 < len(marked) <= 1000 else None
+    if not is_dense.all():
+        lines = values[~is_dense].drop_duplicates([PANEL, SERIES, "Value"])
+        plot += p9.geom_vline(p9.aes(xintercept="Value", color=SERIES), lines, size=0.8, show_legend=not len(densities))
+    return (
+        plot
+        + p9.geom_blank(p9.aes(y="_zero"), values.drop_duplicates([PANEL, SERIES]).assign(_zero=0.0))
+        + [p9.scale_color_manual(**shared), p9.scale_fill_manual(**shared)]
+        + p9.labs(x=shown(name), y="Density")
+        + layout.facets()
+        + layout.theme(0.65, legend=[] if layout.is_crowded else [*series, shared["name"]])
+    )

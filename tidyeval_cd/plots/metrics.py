@@ -1,0 +1,246 @@
+"""Models side by side."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import plotnine as p9
+
+from tidyeval_cd.cases import Task
+from tidyeval_cd.errors import InputError, LimitError, listing
+from tidyeval_cd.evaluation.evaluate import evaluate
+from tidyeval_cd.frames.source import Source, as_names
+from tidyeval_cd.inference.intervals import confidence_intervals
+from tidyeval_cd.inputs.request import Name, Names, Options, PredictionCols, Request
+from tidyeval_cd.inputs.study import prepare
+from tidyeval_cd.metrics.selection import MetricChoice, catalogue_names
+from tidyeval_cd.options import check_choice, check_flag
+from tidyeval_cd.plots import style
+from tidyeval_cd.plots.choosing import HEADLINE, choose, declaration, metric_columns
+from tidyeval_cd.plots.given import Given
+from tidyeval_cd.plots.layout import PANEL, SERIES, Layout, is_model, text_size
+from tidyeval_cd.plots.text import all_shown, named
+from tidyeval_cd.plots.tidy import WEIGHTING, WEIGHTINGS, Tidy
+
+MAX_ROWS = 100
+_ENDS = ["Lower", "Upper"]
+_BY_PREVALENCE = ("Accuracy", "F1", "Pos Pred Value", "MCC", "AUC", "Average Precision")
+
+
+def plot_metrics(
+    data: Any,
+    target_col: Name | None = None,
+    prediction_cols: PredictionCols | None = None,
+    type: Task | None = None,
+    *,
+    metrics: MetricChoice = None,
+    intervals: bool = True,
+    kind: Literal["points", "bars"] = "points",
+    baseline: Any = None,
+    color: Names | None = None,
+    facet: Names | None = None,
+    **options: Any,
+) -> p9.ggplot:
+    """Draw each group's metrics with their intervals, in a panel for each metric.
+
+    A ``d_`` metric stands beside its conventional form, and both are numbered by rank, so that a change shows.
+
+    Parameters
+    ----------
+    data
+        A frame from `confidence_intervals`, `compare_models`, `evaluate`, `cross_validate` or `at_prevalence`,
+        or raw data.
+    target_col, prediction_cols, type, **options
+        For raw data, as in `confidence_intervals`.
+    metrics
+        By default all that the frame has if they are few, and otherwise the best-known ones.
+    intervals
+        Whether to draw intervals, and for raw data to compute them. A result of `evaluate` has one for AUC only.
+    kind
+        Points, or bars from zero.
+    baseline
+        A result of `baseline`. A dashed line marks the mean of its random runs.
+    color, facet
+        The group columns that become colours, and those that become panels. The others label the rows.
+
+    Examples
+    --------
+    >>> import tidyeval_cd as te
+    >>> data = te.datasets.participant_predictions()
+    >>> plot = te.plot_metrics(data, "diagnosis", "probability", by="model", metrics=["AUC", "F1"])
+    """
+    kind = check_choice("kind", kind, ["points", "bars"])
+    given = Given(data, target_col, prediction_cols, type, options)
+    tidy = metrics_table(given, metrics, check_flag("intervals", intervals))
+    if baseline is not None:
+        tidy = with_baseline(tidy, baseline)
+    return _draw(*_arranged(tidy, color, facet), kind)
+
+
+def metrics_table(given: Given, metrics: MetricChoice = None, intervals: bool = True) -> Tidy:
+    """`Estimate`, `Lower` and `Upper` by group and `Metric`, and by `Weighting` if any is a d_ metric."""
+    if given.is_raw:
+        frame, metrics = _computed(given, metrics, intervals), "all"
+    else:
+        given.refuse_options()
+        frame = given.source().frame
+    names = Source(frame).names
+    value = next((name for name in ("Estimate", "Difference") if name in names and "Metric" in names), None)
+    tidy = _lengthened(Tidy.of(frame)) if value is None else Tidy.of(frame, [value])
+    table = tidy.table
+    chosen = choose(
+        list(table["Metric"].cat.categories), metrics, _BY_PREVALENCE if "Prevalence" in tidy.keys else HEADLINE
+    )
+    table = table[table["Metric"].isin(chosen)].assign(Estimate=table[value or "Estimate"])
+    table = table.assign(**{end: np.nan for end in _ENDS if end not in table or not intervals})
+    keys = [key for key in tidy.keys if key != "Metric"]
+    table = table[[*keys, "Metric", "Estimate", *_ENDS, *["Difference"] * (value == "Difference")]]
+    plain = table["Metric"].astype(str).str.removeprefix("d_")
+    if any(name.startswith("d_") for name in chosen):
+        table = table.assign(
+            Weighting=pd.Categorical.from_codes((plain != table["Metric"].astype(str)) * 1, WEIGHTINGS)
+        )
+        keys.append(WEIGHTING)
+    order = list(dict.fromkeys(name.removeprefix("d_") for name in chosen))
+    tidy = Tidy(table.assign(Metric=pd.Categorical(plain, order)).reset_index(drop=True), [*keys, "Metric"])
+    tidy.require_unique()
+    return tidy
+
+
+def with_baseline(tidy: Tidy, baseline: Any) -> Tidy:
+    """Add each row's `Baseline`: the mean of the random runs, in the baseline's matching group."""
+    chance = Tidy.of(baseline)
+    if "Measure" not in chance.keys or not (chance.table["Measure"] == "Mean").any():
+        raise InputError("baseline must be a result of te.baseline(), with its Mean rows.")
+    means = chance.with_table(chance.table[chance.table["Measure"] == "Mean"])
+    chance = metrics_table(Given(means.table.drop(columns="Measure"), None, None, None, {}), "all")
+    shared = [key for key in chance.keys if key in tidy.keys]
+    values = chance.table
+    if WEIGHTING in chance.keys and WEIGHTING not in shared:
+        values = values[values[WEIGHTING] == WEIGHTINGS[0]]
+    if values.duplicated(shared).any():
+        extra = [key for key in chance.keys if key not in (*shared, WEIGHTING)]
+        raise InputError(f"The baseline has the groups {listing(extra)}, which the plotted frame lacks.")
+    found = tidy.table[shared].astype(str).merge(values.astype(dict.fromkeys(shared, str)), "left", shared)["Estimate"]
+    if WEIGHTING in tidy.keys and WEIGHTING not in shared:
+        found = found.where(tidy.table[WEIGHTING] == WEIGHTINGS[0])
+    return tidy.with_table(tidy.table.assign(Baseline=found))
+
+
+def _computed(given: Given, metrics: MetricChoice, intervals: bool) -> Any:
+    if metrics is None:
+        assert given.target_col is not None
+        shared = {name: value for name, value in given.options.items() if name in Options.__annotations__}
+        study = prepare(given.data, Request.of(given.target_col, given.prediction_cols, given.type, shared))
+        metrics = choose([measure.name for measure in study.measures if measure.metric.over != "interval"], None)
+    if intervals:
+        return given.call(confidence_intervals, metrics=metrics)
+    return given.call(evaluate, metrics=metrics, nested=False)
+
+
+def _lengthened(wide: Tidy) -> Tidy:
+    table, names = wide.table, metric_columns(wide)
+    if "N" not in table and not catalogue_names() & set(names):
+        raise InputError(
+            f"The frame has no metrics, only {listing(table.columns, 12)}. Pass a result, or raw data with target_col "
+            "and prediction_cols."
+        )
+    parts = {}
+    for name in choose(names, "all"):
+        ends = {end: table.get(f"{end} CI", np.nan) if name == "AUC" else np.nan for end in _ENDS}
+        parts[name] = wide.with_table(table[wide.keys].assign(Estimate=table[name], **ends))
+    return Tidy.stacked("Metric", parts)
+
+
+def _arranged(tidy: Tidy, color: Names | None, facet: Names | None) -> tuple[Layout, list[str]]:
+    """The layout, with each row's place `_row` on the vertical axis; and that axis's labels."""
+    table = tidy.table
+    varying = [key for key in tidy.keys if key not in ("Metric", WEIGHTING) and table[key].nunique() > 1]
+    placed = [*as_names("color", color), *as_names("facet", facet)]
+    free = sorted((key for key in varying if key not in placed), key=lambda key: not is_model(key))
+    if color is None:
+        paired = [key for key in free[1:] if key != "Reference" and table[key].nunique() <= 6]
+        color = [WEIGHTING] if WEIGHTING in tidy.keys and WEIGHTING not in placed else paired[:1]
+    rows = [key for key in free if key not in as_names("color", color)]
+    is_difference = "Difference" in table and {"Model", "Reference"} <= set(tidy.keys)
+    if is_difference:
+        rows = ["Model", "Reference", *(key for key in rows if key not in ("Model", "Reference"))]
+    elif not rows and "Metric" not in placed and table["Estimate"].abs().max() <= 1:
+        rows = ["Metric"]
+    codes = tidy.codes(rows)
+    if codes.max() >= MAX_ROWS:
+        raise LimitError(
+            f"{listing(rows)} would make {codes.max() + 1:,} rows, and the limit is {MAX_ROWS}. "
+            "Try plot_metric_density."
+        )
+    labels = []
+    for _, row in table.iloc[np.unique(codes, return_index=True)[1]].iterrows():
+        parts = [row[key] if key == "Metric" else named(key, row[key]) for key in rows]
+        labels.append(", ".join([f"{parts[0]} \N{MINUS SIGN} {parts[1]}", *parts[2:]] if is_difference else parts))
+    rest = Tidy(table.assign(_row=codes), [key for key in tidy.keys if key not in rows])
+    layout = Layout.of(rest, color, facet, panels=["Metric"], max_columns=3)
+    return layout, all_shown(labels, 30, 3 if is_difference else 2) if rows else [""]
+
+
+def _ranks(table: pd.DataFrame) -> pd.DataFrame:
+    """The rank of each row within its panel and series, for the metrics that have a better direction."""
+    signs = {
+        name: {"higher": -1, "lower": 1}.get(declaration(name).better or "", np.nan)
+        for name in table["Metric"].cat.categories
+    }
+    merit = (table["Estimate"] * table["Metric"].astype(str).map(signs)).round(12)
+    ranks = merit.groupby([table[PANEL], table[SERIES]], observed=True).rank(method="min")
+    return table.assign(_rank=ranks).dropna(subset="_rank").astype({"_rank": int})
+
+
+def _draw(layout: Layout, labels: list[str], kind: str) -> p9.ggplot:
+    n_series, table = len(layout.series), layout.table
+    thickness = (0.72 if kind == "bars" or n_series > 2 else 0.64) / n_series
+    table = table.assign(_y=-table["_row"] - (table[SERIES].cat.codes - (n_series - 1) / 2) * thickness)
+    # A metric that has one form only stands in the middle of its row.
+    is_alone = table.groupby(["Metric"], observed=True)[SERIES].transform("nunique") == 1
+    table["_y"] = table["_y"].where(~is_alone, -table["_row"])
+    table["Estimate"] = table["Estimate"].replace([np.inf, -np.inf], np.nan)
+    plot = p9.ggplot(table, p9.aes("Estimate", "_y"))
+    if kind == "bars":
+        bars = table.assign(_zero=0.0, _low=table["_y"] - thickness / 2, _high=table["_y"] + thickness / 2)
+        edges = p9.aes(xmin="_zero", xmax="Estimate", ymin="_low", ymax="_high", fill=SERIES)
+        plot += p9.geom_rect(edges, bars.dropna(subset="Estimate"))
+    if "Difference" in table:
+        plot += p9.geom_vline(xintercept=0, color=style.GREY, linetype="dashed", size=0.4)
+    if "Baseline" in table:
+        marks = table.dropna(subset="Baseline").assign(
+            _low=table["_y"] - 0.5 / n_series, _high=table["_y"] + 0.5 / n_series
+        )
+        ends = p9.aes(x="Baseline", xend="Baseline", y="_low", yend="_high")
+        plot += [p9.geom_segment(ends, marks, color="#555555", linetype="dashed", size=0.5)]
+        plot += p9.labs(caption="Dashed: the mean of random predictions.")
+    ranges = p9.aes(x="Lower", xend="Upper", yend="_y", **({} if kind == "bars" else {"color": SERIES}))
+    plot += p9.geom_segment(ranges, table.dropna(subset=_ENDS), size=0.6, show_legend=False)
+    is_ranked = layout.series_keys == [WEIGHTING] and "Metric" in layout.panel_keys and 1 < len(labels) < 20
+    is_ranked = is_ranked and kind == "points" and "Difference" not in table
+    if kind == "points":
+        plot += p9.geom_point(p9.aes(color=SERIES), size=3.9 if is_ranked else 2.2, stroke=0.2, na_rm=True)
+    if is_ranked:
+        plot += p9.geom_text(p9.aes(label="_rank"), _ranks(table), color="white", size=5.5, fontweight="bold")
+        plot += p9.labs(caption=f"Numbers are ranks. {plot.labels.get('caption', '')}".strip())
+    n_lines = max(label.count("\n") + 1 for label in labels)
+    row_height = max(0.24, 0.1 + 0.125 * n_lines, n_series * (0.19 if is_ranked else 0.12))
+    width, height = layout.size(3.2 if layout.n_columns == 1 else 2.1, row_height * (len(labels) + 0.2))
+    legend = text_size([*layout.series, layout.title])[0] + 0.6 if layout.has_legend else 0
+    return (
+        plot
+        + layout.scales()
+        + p9.scale_x_continuous(breaks=style.few_breaks, labels=style.short_numbers, expand=(0.07, 0))
+        + p9.scale_y_continuous(breaks=list(-np.arange(len(labels))), labels=labels, expand=(0, 0))
+        + p9.coord_cartesian(ylim=(0.4 - len(labels), 0.6))
+        + p9.labs(x="Difference" if "Difference" in table else "Estimate")
+        + layout.facets("fixed" if kind == "bars" and table["Estimate"].abs().max() <= 1 else "free_x")
+        + style.paper_theme(
+            width + text_size(labels)[0] + legend - 0.3,
+            max(height + 0.22 * (layout.n_rows - 1) + 0.2, 0.25 * n_series + 0.6),
+            axis_title_y=p9.element_blank(),
+            axis_text_y=p9.element_text(ma="right"),
+            axis_ticks_major_y=p9.element_blank(),
+        )
+    )

@@ -1,0 +1,70 @@
+"""The look that all plots share."""
+
+from itertools import cycle, islice
+from typing import Any
+
+import plotnine as p9
+from matplotlib.ticker import MaxNLocator
+
+# Okabe and Ito's colours, which differ under each common colour blindness; yellow is last, as it is faint on white.
+COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#BBAF1F")
+LINETYPES = ("solid", "dashed", "dotted")
+SHAPES = ("o", "^", "s", "D", "v", "P", "X", "*")
+INK, GREY = "#222222", "#888888"
+FONT_SIZE = 9
+# What a character of a label takes, and a line of it, in inches.
+CHARACTER, LINE = 0.068, 0.14
+SHARE_BREAKS = [0, 0.25, 0.5, 0.75, 1]
+
+
+def colors(n: int) -> list[str]:
+    return list(islice(cycle(COLORS), n))
+
+
+def linetypes(n: int) -> list[str]:
+    """Solid, until the colours start to repeat."""
+    return [LINETYPES[position // len(COLORS)] for position in range(n)]
+
+
+def short_numbers(values: Any) -> list[str]:
+    return [f"{value:,.10g}" for value in values]
+
+
+def share_axis(axis: str, **options: Any) -> Any:
+    scale = p9.scale_x_continuous if axis == "x" else p9.scale_y_continuous
+    return scale(breaks=SHARE_BREAKS, labels=short_numbers, expand=(0.025, 0), **options)
+
+
+def paper_theme(width: float, height: float, **changes: Any) -> p9.theme:
+    return (
+        p9.theme_bw(base_size=FONT_SIZE + 1, base_family="DejaVu Sans")
+        + p9.theme(
+            figure_size=(round(min(width, 24), 2), round(min(height, 24), 2)),
+            dpi=150,
+            axis_text=p9.element_text(size=FONT_SIZE - 1, color=INK),
+            axis_ticks_minor=p9.element_blank(),
+            legend_key=p9.element_blank(),
+            legend_text=p9.element_text(size=FONT_SIZE - 1, ma="left"),
+            legend_title=p9.element_text(size=FONT_SIZE),
+            panel_border=p9.element_rect(color=GREY, size=0.6),
+            panel_grid_major=p9.element_line(color="#EBEBEB", size=0.5),
+            panel_grid_minor=p9.element_blank(),
+            plot_caption=p9.element_text(size=FONT_SIZE - 2, color="#555555", ha="left", ma="left"),
+            plot_margin=0.08 / min(width, 24),
+            strip_background=p9.element_rect(fill="#F2F2F2", color=GREY, size=0.6),
+            strip_text=p9.element_text(size=FONT_SIZE - 1, color=INK),
+        )
+        + p9.theme(**changes)
+    )
+
+
+def few_breaks(limits: tuple[float, float]) -> list[float]:
+    """Round numbers for a narrow axis, clear of its ends, where they would run into the next panel's."""
+    low, high = limits
+    margin = 0.03 * (high - low)
+    breaks = MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3).tick_values(low + margin, high - margin)
+    return [value + 0.0 for value in map(float, breaks) if low + margin <= value <= high - margin]
+
+
+def difficulty_scale(name: str) -> Any:
+    return p9.scale_fill_cmap("viridis_r", name=name, limits=(0, 1), breaks=SHARE_BREAKS, labels=short_numbers)

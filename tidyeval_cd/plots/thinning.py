@@ -1,0 +1,43 @@
+"""Curves with no more points than can be seen."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.errors import InputError, LimitError
+from tidyeval_cd.plots.layout import MAX_SERIES
+from tidyeval_cd.plots.tidy import Tidy
+
+_STEPS = 1000
+
+
+def visible(x: Array, y: Array) -> Array:
+    """The points at which a curve enters or leaves a cell of a grid that is a thousandth of its extent."""
+    if x.size <= _STEPS:
+        return np.arange(x.size)
+    moves = np.zeros(x.size - 1, bool)
+    for values in (x, y):
+        is_finite = np.isfinite(values)
+        low, high = values.min(where=is_finite, initial=np.inf), values.max(where=is_finite, initial=-np.inf)
+        cells = np.where(is_finite, np.floor((values - low) * (_STEPS / (high - low))) if high > low else 0, -1)
+        moves |= cells[1:] != cells[:-1]
+    return np.flatnonzero(np.append(moves, True) | np.append(True, moves))
+
+
+def thinned(
+    tidy: Tidy, x: str, y: str, summarize: Callable[[pd.DataFrame], Mapping[str, float]] = lambda curve: {}
+) -> Tidy:
+    """Each curve by falling threshold, thinned, with whatever `summarize` finds on the whole of it."""
+    parts = []
+    for curve in tidy.groups():
+        if not curve["Threshold"].is_monotonic_decreasing:
+            curve = curve.sort_values("Threshold", ascending=False)
+        thresholds = curve["Threshold"].to_numpy()
+        if (thresholds[1:] == thresholds[:-1]).any():
+            raise InputError("Several curves have the same groups. Add a column of labels that tells them apart.")
+        parts.append(curve.iloc[visible(curve[x].to_numpy(), curve[y].to_numpy())].assign(**summarize(curve)))
+        if len(parts) > MAX_SERIES:
+            raise LimitError(f"There are more than {MAX_SERIES:,} curves, the limit for a plot. Use fewer groups.")
+    return tidy.with_table(pd.concat(parts))

@@ -1,0 +1,168 @@
+"""Plots over the threshold: count metrics, and net benefit."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotnine as p9
+
+from tidyeval_cd.cases import Task
+from tidyeval_cd.decisions.thresholds import decision_curve, threshold_metrics
+from tidyeval_cd.inputs.request import Name, Names, PredictionCols
+from tidyeval_cd.metrics.selection import MetricChoice
+from tidyeval_cd.options import check_number
+from tidyeval_cd.plots import style
+from tidyeval_cd.plots.choosing import choose, metric_columns
+from tidyeval_cd.plots.given import Given, reopen_scores
+from tidyeval_cd.plots.layout import PANEL, SERIES, Layout, is_model
+from tidyeval_cd.plots.thinning import thinned
+from tidyeval_cd.plots.tidy import Tidy
+
+_DEFAULT_METRICS = ("F1", "Sensitivity", "Specificity", "Pos Pred Value")
+_STRATEGIES = {"Treat all": "dashed", "Treat none": "dotted"}
+
+
+def plot_thresholds(
+    data: Any,
+    target_col: Name | None = None,
+    prediction_cols: PredictionCols | None = None,
+    type: Task | None = None,
+    *,
+    metrics: MetricChoice = None,
+    color: Names | None = None,
+    facet: Names | None = None,
+    **options: Any,
+) -> p9.ggplot:
+    """Draw count metrics against the threshold.
+
+    Parameters
+    ----------
+    data
+        The frame from `threshold_metrics`, a result of `evaluate`, or raw data.
+    target_col, prediction_cols, type, **options
+        For raw data, as in `threshold_metrics`. A ``cutoff`` is marked by a dashed line, whatever `data` is.
+    metrics
+        By default F1, Sensitivity, Specificity and Pos Pred Value, or all that the frame has if they are few.
+    color, facet
+        The group columns that become colours, and those that become panels. ``"Metric"`` is one of them.
+
+    Examples
+    --------
+    >>> import tidyeval_cd as te
+    >>> data = te.datasets.participant_predictions()
+    >>> plot = te.plot_thresholds(data, "diagnosis", "probability", by="model", metrics=["F1", "MCC"], cutoff=0.4)
+    """
+    cutoff = options.pop("cutoff", None)
+    tidy = thresholds_table(Given(data, target_col, prediction_cols, type, options), metrics)
+    values = tidy.table["Value"]
+    is_one_scale = values.abs().max() <= 1
+    has_models = any(is_model(key) and tidy.table[key].nunique() > 1 for key in tidy.keys)
+    if color is None and facet is None and is_one_scale and not has_models:
+        color = "Metric" if 1 < tidy.table["Metric"].nunique() <= len(style.COLORS) else None
+    layout = Layout.of(tidy, color, facet, panels=["Metric"])
+    plot = p9.ggplot(layout.table, p9.aes("Threshold", "Value"))
+    if cutoff is not None:
+        plot += p9.geom_vline(xintercept=check_number("cutoff", cutoff), color=style.GREY, linetype="dashed", size=0.4)
+    plot += layout.line()
+    return (
+        plot
+        + p9.scale_x_continuous(labels=style.short_numbers)
+        + layout.scales()
+        + layout.facets("fixed" if is_one_scale else "free_y")
+        + layout.theme(0.75, axis_title_y=p9.element_blank())
+    )
+
+
+def thresholds_table(given: Given, metrics: MetricChoice = None) -> Tidy:
+    """The visible points of each metric's curve, as `Metric` and `Value`."""
+    has_difficulty = given.options.get("difficulty_col") is not None
+    defaults = [*_DEFAULT_METRICS, *(f"d_{name}" for name in _DEFAULT_METRICS if has_difficulty)]
+    is_computed = not given.is_raw and "Threshold" in given.source().names
+    tidy = given.tidy(
+        threshold_metrics, ["Threshold"], reopen=reopen_scores, metrics=defaults if metrics is None else metrics
+    )
+    names = metric_columns(tidy)
+    if is_computed or not isinstance(metrics, list | tuple | str):
+        names = choose(names, metrics, _DEFAULT_METRICS)
+    curves = {}
+    for name in names:
+        table = tidy.table[[*tidy.keys, "Threshold"]].assign(Value=tidy.table[name].replace([np.inf, -np.inf], np.nan))
+        curves[name] = thinned(tidy.with_table(table), "Threshold", "Value")
+    return Tidy.stacked("Metric", curves)
+
+
+def plot_decision_curve(
+    data: Any,
+    target_col: Name | None = None,
+    prediction_cols: PredictionCols | None = None,
+    type: Task | None = None,
+    *,
+    color: Names | None = None,
+    facet: Names | None = None,
+    **options: Any,
+) -> p9.ggplot:
+    """Draw net benefit against the threshold, beside that of treating all and of treating none.
+
+    Parameters
+    ----------
+    data
+        The frame from `decision_curve`, a result of `evaluate`, or raw data.
+    target_col, prediction_cols, type, **options
+        For raw data, as in `decision_curve`. A result takes ``thresholds`` and ``prevalence`` too.
+    color, facet
+        The group columns that become colours, and those that become panels.
+
+    Examples
+    --------
+    >>> import tidyeval_cd as te
+    >>> data = te.datasets.participant_predictions()
+    >>> plot = te.plot_decision_curve(data, "diagnosis", "probability", by="model")
+    """
+    tidy = decision_table(Given(data, target_col, prediction_cols, type, options))
+    # Curves share a panel only if they share what treating all would gain.
+    apart = [key for key in tidy.keys if _changes_reference(tidy, key)]
+    return _draw_decisions(Layout.of(tidy, color, facet, panels=apart))
+
+
+def decision_table(given: Given) -> Tidy:
+    tidy = given.tidy(decision_curve, ["Threshold", "Net Benefit", "Treat All"], reopen=reopen_scores)
+    return thinned(tidy, "Threshold", "Net Benefit")
+
+
+def _changes_reference(tidy: Tidy, key: Any) -> bool:
+    others = [other for other in tidy.keys if other != key]
+    spread = tidy.table.groupby([*others, "Threshold"], observed=True)["Treat All"].std()
+    return bool(spread.max() > 1e-9) and tidy.table[key].nunique() <= 12 and not is_model(key)
+
+
+def _draw_decisions(layout: Layout) -> p9.ggplot:
+    table = layout.table
+    everyone = table.round({"Treat All": 9}).drop_duplicates([PANEL, "Threshold", "Treat All"])
+    everyone = table if everyone.duplicated([PANEL, "Threshold"]).any() else everyone.assign(**{SERIES: ""})
+    nobody = (
+        table.drop_duplicates([PANEL, "Threshold"]).sort_values("Threshold").assign(**{"Treat All": 0.0, SERIES: ""})
+    )
+    strategies = pd.concat([everyone.assign(_strategy="Treat all"), nobody.assign(_strategy="Treat none")])
+    strategies["_line"] = strategies["_strategy"] + strategies[SERIES].astype(str)
+    top = np.nan_to_num(table[["Net Benefit", "Treat All"]].max().max())
+    top = top if top > 0 else 1
+    look = {"size": 0.3, "alpha": 0.4} if layout.is_crowded else {"size": 0.8 if len(layout.series) < 5 else 0.6}
+    legend = [*([*layout.series, layout.title] if layout.has_legend else []), *_STRATEGIES]
+    return (
+        p9.ggplot(table, p9.aes("Threshold", "Net Benefit"))
+        + p9.geom_path(
+            p9.aes(y="Treat All", linetype="_strategy", group="_line"),
+            strategies,
+            color="#555555",
+            size=0.5,
+            na_rm=True,
+        )
+        + p9.geom_path(p9.aes(color=SERIES, group=SERIES), na_rm=True, **look)
+        + layout.scales()[0]
+        + p9.scale_linetype_manual(values=_STRATEGIES, name=" ")
+        + p9.scale_x_continuous(labels=style.short_numbers, expand=(0.02, 0))
+        + p9.coord_cartesian(ylim=(-0.15 * top, top))
+        + p9.labs(x="Threshold probability", y="Net benefit")
+        + layout.facets()
+        + layout.theme(0.75, legend=legend)
+    )
