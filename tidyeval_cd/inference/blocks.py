@@ -85,7 +85,7 @@ class Job(ABC):
                 totals[..., group] += sums
         return totals
 
-    def __call__(self, task: Task) -> list[tuple[int, Array]]:
+    def perform(self, task: Task) -> list[tuple[int, Array]]:
         with np.errstate(all="ignore"):
             return [(block.group, self.sums(block, self._scores(block))) for block in task]
 
@@ -106,9 +106,9 @@ class Job(ABC):
         if getattr(backend, "uses_threads", False):
             first = list(islice(tasks, 2))
             if len(first) < 2:
-                return map(self, first)
+                return map(self.perform, first)
             tasks, n_jobs = chain(first, tasks), n_jobs or configured or thread_count()
-        return Parallel(n_jobs, prefer="threads", batch_size=1)(delayed(self)(task) for task in tasks)
+        return Parallel(n_jobs, prefer="threads", batch_size=1)(delayed(Job.perform)(self, task) for task in tasks)
 
 
 def _blocks(sample: Sample, group: int, estimates: Array, count: int) -> Iterator[Block]:

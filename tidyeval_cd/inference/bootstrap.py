@@ -61,7 +61,9 @@ def bootstrap(
     is_count = np.array([m.metric.over in ("counts", "classes") and not m.by_difficulty for m in measures])
     for family, cases in ((is_count, [replace(model, scores=()) for model in models]), (~is_count, models)):
         if family.any():
-            job = _Resampling([measures[i] for i in np.flatnonzero(family)], pairs, settings.n_boot, settings.seed)
+            job = _Resampling(
+                [measures[i] for i in np.flatnonzero(family).tolist()], pairs, settings.n_boot, settings.seed
+            )
             sums[:, family] = job.run(cases, units, estimates[family], size.shape[1], settings.n_jobs)
     return Spread(sums, size, settings)
 

@@ -23,9 +23,7 @@ def least_p(measure: Measure, model: Tallies, reference: Tallies, units: Units) 
         if first and second:
             differs &= first.whole + second.whole > 0
     else:
-        differs = np.logical_or.reduce(
-            [a != b for a, b in zip(model.cases.scores, reference.cases.scores, strict=True)]
-        )
+        differs = np.any([a != b for a, b in zip(model.cases.scores, reference.cases.scores, strict=True)], axis=0)
     return np.minimum(2 ** (1 - units.holding(differs)), 1)
 
 
