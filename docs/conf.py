@@ -1,5 +1,6 @@
-"""Sphinx settings: sphinx-build -W docs docs/_build"""
+"""Sphinx settings. After pip install ".[docs,difficulty]", run: sphinx-build -W docs docs/_build"""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -20,7 +21,9 @@ nb_execution_mode = "auto"
 nb_execution_raise_on_error = True
 nb_execution_timeout = 600
 nb_execution_in_temp = True
+# Progress bars stay off the pages. So that a warning is not lost with them, it stops the vignette.
 nb_output_stderr = "remove"
+os.environ["PYTHONWARNINGS"] = "error::UserWarning,error::RuntimeWarning"
 
 
 def api_reference():
@@ -45,6 +48,16 @@ def metric_tables():
             )
         lines.append("")
     return "\n".join(lines)
+
+
+def relink(app, name, source):
+    """A vignette's links to the manual are written to work from vignettes/."""
+    if name.startswith("generated/"):
+        source[0] = source[0].replace("](../docs/", "](../")
+
+
+def setup(app):
+    app.connect("source-read", relink)
 
 
 # Sphinx reads only what lies below this folder.
