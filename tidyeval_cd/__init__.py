@@ -48,6 +48,7 @@ _PUBLIC = {
     "roc_curve": "decisions.curves",
     "threshold_metrics": "decisions.thresholds",
     "read_table": "files.read",
+    "report": "reporting.report",
 }
 __all__ = [*_PUBLIC, "datasets"]
 

@@ -1,0 +1,91 @@
+"""The paired comparison of the models."""
+
+from collections.abc import Iterator
+
+from tidyeval_cd.inference.comparison import compare_models
+from tidyeval_cd.inference.settings import estimable_measures
+from tidyeval_cd.plots.text import named
+from tidyeval_cd.reporting.page import Block, Cell, Grid, Note
+from tidyeval_cd.reporting.subject import Subject, labels_of, values_of
+from tidyeval_cd.reporting.wording import counted, joined, p_value, quoted, with_interval
+
+# Metrics are dropped until the table has about this many rows; with one metric left, it may have up to the most.
+_ROWS, _MOST_ROWS = 60, 500
+_SIGNS = {"higher": 1, "lower": -1}
+
+
+def comparison(subject: Subject) -> Iterator[Block]:
+    if obstacle := _obstacle(subject):
+        yield Note(obstacle)
+        return
+    n_pairs, model_key = _n_pairs(subject), subject.model_key
+    n_groups = len({subject.name(group, with_model=False) for group in range(subject.n_groups)})
+    measures = subject.foremost(max(_ROWS // (n_pairs * n_groups), 1), comparing=True)
+    is_wide = subject.study.request.model_cols is not None
+    frame = subject.infer(
+        compare_models, measures, model_col=None if is_wide else model_key, reference=subject.reference
+    )
+    keys = {key: labels_of(frame, key) for key in subject.keys if key != model_key}
+    models, references, methods = (labels_of(frame, name) for name in ("Model", "Reference", "Method"))
+    difference, lower, upper, p, adjusted = (
+        values_of(frame, name) for name in ("Difference", "Lower", "Upper", "P", "P Adjusted")
+    )
+    alpha, lines = 1 - subject.settings.level, subject.lines(measures)
+    per_panel = n_pairs * len(measures)
+    rows: list[list[Cell | str] | str] = []
+    for group in range(0, p.size, subject.n_panels * per_panel):
+        for pair in range(group, group + per_panel, len(measures)):
+            names = [named(model_key, models[pair]), named(model_key, references[pair])]
+            where = ", ".join(named(key, values[pair]) for key, values in keys.items())
+            title = f"{where}{': ' * bool(where)}{names[0]} minus {names[1]}"
+            rows += [title] * (len(lines) > 1)
+            for name, panel, i in lines:
+                at = pair + panel * per_panel + i
+                merit = difference[at] * _SIGNS.get(str(measures[i].metric.better), 0)
+                favoured = names[int(merit < 0)] if merit and adjusted[at] < alpha else ""
+                tests = [p_value(p[at]), *[p_value(adjusted[at])] * (n_pairs > 1)]
+                estimate = with_interval(difference[at], lower[at], upper[at])
+                rows.append([name if len(lines) > 1 else title, estimate, *tests, favoured, methods[at]])
+    adjustment = "Adjusted P allows for the several pairs (Holm), but not" if n_pairs > 1 else "P is not adjusted"
+    yield (
+        f"The models are compared on the same cases. One is named as favoured where {'adjusted ' * (n_pairs > 1)}P is "
+        f"below {alpha:.6g}; a blank does not show that the two are equally good. {adjustment} for the several "
+        f"metrics{' or groups' * (n_groups > 1)}."
+    )
+    heads = ["Metric", "Difference"] if len(lines) > 1 else ["Models", f"Difference in {lines[0][0]}"]
+    heads += ["P", *["Adjusted P"] * (n_pairs > 1), "Favours", "Test"]
+    yield Grid(heads, rows, words=(0, len(heads) - 2, len(heads) - 1))
+    if rest := [each.name for each in estimable_measures(subject.study, comparing=True) if each not in measures]:
+        yield Note(f"Not compared here: {joined(rest, 30)}. `metrics` can choose others.")
+
+
+def _n_pairs(subject: Subject) -> int:
+    n = len(subject.models)
+    return n * (n - 1) // 2 if subject.reference is None else n - 1
+
+
+def _obstacle(subject: Subject) -> str:
+    """Why no comparison can be made, in one sentence that says what to pass."""
+    request = subject.study.request
+    is_paired = request.model_cols is not None or request.id_col is not None or request.case_col is not None
+    case_col = "`case_col`, the column that tells which case each row is (or `id_col`)"
+    if subject.model_key is None:
+        if not subject.keys:
+            return (
+                "There is one model; to compare several, pass `model_cols`, or `model_col` with `case_col` or `id_col`."
+            )
+        return (
+            f"If {' or '.join(map(quoted, subject.keys))} holds models that you want compared, pass it as `model_col`"
+            f"{'' if is_paired else f', with {case_col}'}."
+        )
+    if len(subject.models) < 2:
+        return f"There is only one model, {quoted(subject.models[0])}, and so nothing to compare."
+    if not is_paired:
+        return f"To compare the models, pass {case_col}, since the order of the rows is never relied on to pair them."
+    n_groups = subject.n_groups // len(subject.models)
+    if subject.reference is None and _n_pairs(subject) * n_groups > _MOST_ROWS:
+        return (
+            f"Comparing all pairs would take {counted(_n_pairs(subject) * n_groups, 'row')}; pass `reference`, the "
+            "model to compare the others with."
+        )
+    return ""
