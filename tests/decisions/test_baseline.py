@@ -36,6 +36,12 @@ def test_the_summary_describes_the_nested_runs_and_keeps_those_without_a_hit(fra
     assert means == pytest.approx(runs.groupby("g").F1.mean().tolist())
 
 
+def test_the_runs_of_a_regression_open_with_a_metric_of_ones_own():
+    worst = te.Metric("Worst", lambda r: r.max_error, over="residuals")
+    runs = te.unnest(te.baseline(pd.DataFrame({"y": [0.5, 1.5, 5.5]}), "y", metrics=[worst], n=2), "Random Evaluations")
+    assert (runs.Worst.tolist(), runs["Training Rows"].tolist()) == ([3, 3], [3, 3])
+
+
 def test_a_seed_repeats_for_any_number_of_threads(monkeypatch):
     data = pd.DataFrame({"y": np.arange(20_000) % 2})
     first = te.baseline(data, "y", n=20, nested=False)
@@ -55,7 +61,7 @@ def test_weights_are_copies_and_an_id_is_one_case():
 def test_with_predictions_it_has_the_columns_of_evaluate_and_no_model(scored):
     options = {"model_cols": ["p", "q"], "difficulty_col": ["d", "a"], "by": "site"}
     found = te.baseline(scored, "y", n=5, nested=False, **options)
-    assert list(found) == ["site", "Difficulty Measure", "Measure", *flat(scored, "y", **options).columns[4:]]
+    assert list(found) == ["site", "Difficulty Measure", "Measure", *flat(scored, "y", **options).columns[3:]]
     north = scored[scored.site == "north"]
     right, wrong = north.d[north.y == 1].sum(), (1 - north.d[north.y == 0]).sum()
     always = found.set_index(["site", "Difficulty Measure", "Measure"]).loc["north", "d", "All_1"]

@@ -54,7 +54,9 @@ def test_a_multinomial_result_has_a_curve_for_each_class():
     assert list(table[PANEL].cat.categories) == [f"Class {label}" for label in "ABCD"]
     for (model, label), curve in table.groupby(["Classifier", "Class"]):
         rows = data[data.Classifier == model]
-        assert curve.Area.iloc[0] == pytest.approx(metrics.average_precision_score(rows.Target == label, rows[label]))
+        assert curve["Curve Area"].iloc[0] == pytest.approx(
+            metrics.average_precision_score(rows.Target == label, rows[label])
+        )
 
 
 def test_a_long_curve_is_thinned_but_keeps_its_shape_and_its_exact_area():
@@ -63,14 +65,14 @@ def test_a_long_curve_is_thinned_but_keeps_its_shape_and_its_exact_area():
     data = pd.DataFrame({"y": y, "p": rng.normal(y, 1)})
     table, auc = te.plot_roc(data, "y", "p").data, metrics.roc_auc_score(y, data.p)
     assert len(table) <= 4002
-    assert table.Area[0] == pytest.approx(auc, abs=1e-12)
+    assert table["Curve Area"][0] == pytest.approx(auc, abs=1e-12)
     assert np.trapezoid(table.Sensitivity, table["False Pos Rate"]) == pytest.approx(auc, abs=1e-3)
 
 
 def test_part_of_a_curve_gets_no_area_and_shuffled_rows_are_put_in_order():
     curve = te.roc_curve(pd.DataFrame(FOUR), "y", "p")
-    assert te.plot_roc(curve[:3]).data.Area.isna().all()
-    assert te.plot_roc(curve.iloc[[3, 0, 4, 1, 2]]).data.Area[0] == 0.75
+    assert te.plot_roc(curve[:3]).data["Curve Area"].isna().all()
+    assert te.plot_roc(curve.iloc[[3, 0, 4, 1, 2]]).data["Curve Area"][0] == 0.75
 
 
 def test_labels_added_to_concatenated_frames_tell_curves_apart():
@@ -260,6 +262,7 @@ def test_long_labels_wrap_and_stay_apart():
         (lambda d: te.plot_metric_density(te.baseline(d, "diagnosis", nested=False)), "nested=True"),
         (lambda d: te.plot_metric_density(te.evaluate(d, *RAW), te.baseline(d, "diagnosis")), "baseline="),
         (lambda d: te.plot_difficulty(d.drop(columns="difficulty"), "diagnosis"), "Pass difficulty_col"),
+        (lambda d: te.plot_thresholds(d.assign(Value=d.model), *RAW, by="Value"), "'Value' has the name"),
         (lambda d: te.plot_learning_curve(d), "from learning_curve"),
     ],
 )

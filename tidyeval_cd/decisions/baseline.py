@@ -13,6 +13,7 @@ from tidyeval_cd.decisions.targets import read_targets
 from tidyeval_cd.decisions.thresholds import refuse_metrics_named
 from tidyeval_cd.decisions.training import Training
 from tidyeval_cd.errors import InputError
+from tidyeval_cd.evaluation.scores import as_counts
 from tidyeval_cd.evaluation.summary import MEASURES, describe
 from tidyeval_cd.frames.source import Source
 from tidyeval_cd.inputs.request import Name, Options, PredictionCols, Request
@@ -21,6 +22,7 @@ from tidyeval_cd.limits import check_cells
 from tidyeval_cd.metrics.undefined import warn_undefined
 from tidyeval_cd.options import check_flag, check_integer
 from tidyeval_cd.table import Coded, Nested, Table, take
+from tidyeval_cd.tallies import Tallies
 
 RANDOM_EVALUATIONS = "Random Evaluations"
 _OVER_CLASSES = ["Max", "Min", "NAs", "INFs"]
@@ -63,10 +65,10 @@ def baseline(
     Returns
     -------
     frame
-        The group columns, ``Measure`` and the metrics. Mean, Median, SD, IQR, Max, Min, NAs and INFs describe the
-        runs; ``All_<class>`` always predicts that class, ``Class Shares`` gives each class its share of the group as
-        its probability, and ``All_rows`` predicts the mean of all training cases. The runs themselves are nested in
-        ``Random Evaluations``. Multinomial adds CL_Max, CL_Min, CL_NAs and CL_INFs, over the single classes, and
+        The group columns, ``Measure``, ``N`` and the metrics. Mean, Median, SD, IQR, Max, Min, NAs and INFs describe
+        the runs; ``All_<class>`` always predicts that class, ``Class Shares`` gives each class its share of the group
+        as its probability, and ``All_rows`` predicts the mean of all training cases. The runs themselves are nested
+        in ``Random Evaluations``. Multinomial adds CL_Max, CL_Min, CL_NAs and CL_INFs, over the single classes, and
         nested ``Class Level Results``.
 
     Examples
@@ -75,10 +77,10 @@ def baseline(
     >>> import tidyeval_cd as te
     >>> data = pd.DataFrame({"ill": ["no"] * 90 + ["yes"] * 10})
     >>> te.baseline(data, "ill", metrics=["Accuracy", "F1"], nested=False).iloc[[0, 8, 9]].round(1)
-       Measure  Accuracy   F1
-    0     Mean       0.5  0.2
-    8   All_no       0.9  0.0
-    9  All_yes       0.1  0.2
+       Measure    N  Accuracy   F1
+    0     Mean  100       0.5  0.2
+    8   All_no  100       0.9  0.0
+    9  All_yes  100       0.1  0.2
     """
     n, nested = check_integer("n", n, 1, 1_000_000), check_flag("nested", nested)
     seed = None if random_state is None else check_integer("random_state", random_state, 0)
@@ -87,7 +89,7 @@ def baseline(
     else:
         study = _first_model(prepare(data, Request.of(target_col, prediction_cols, type, options)))
     names = [measure.name for measure in study.measures]
-    refuse_metrics_named(["Measure", "Run", "Class", TRAINING_ROWS], names)
+    refuse_metrics_named(["Measure", "N", "Run", "Class", TRAINING_ROWS], names)
     study.refuse_keys_named(["Measure", "Run", *["Class"] * (study.parts[0].task == "multinomial")])
     n_classes = len(study.parts[0].classes)
     n_cells = (n + n_classes) * study.n_groups * len(names) * max(n_classes, 1)
@@ -150,7 +152,10 @@ def _summary(study: Study, runs: Scored, constant_names: list[str], constants: S
     never = {name: np.fmax.reduce(values.astype(float)) for name, values in runs.overall.items()}
     warn_undefined(never, study.describe_group)
     group, row = np.divmod(np.arange(n_groups * len(rows)), len(rows))
-    table: Table = {"Measure": Coded(row, rows), **{name: values.T.ravel() for name, values in columns.items()}}
+    tallies = Tallies(study.parts[0])
+    sizes = as_counts(tallies.grouping.n, bool(tallies.is_counted.all()))[group // len(study.parts)]
+    table: Table = {"Measure": Coded(row, rows), "N": sizes}
+    table |= {name: values.T.ravel() for name, values in columns.items()}
     if nested:
         table[RANDOM_EVALUATIONS] = Nested(row.size, lambda: _each_run(runs, row == 0))
         if has_classes:

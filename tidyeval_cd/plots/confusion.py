@@ -253,8 +253,12 @@ def _draw(layout: Layout, tile: float, texts: _Texts, intensity: str, palette: s
     size = min(style.FONT_SIZE - 1, tile * 72 * 0.85)
     width, height = layout.size(tile * len(classes), tile * len(classes))
     label_width = text_size(down)[0] * size / (style.FONT_SIZE - 1)
-    below = style.LINE * max(label.count("\n") for label in across) if is_upright else label_width * 0.75
-    slant: dict[str, Any] = {} if is_upright else {"rotation": 45, "ha": "right"}
+    below = style.LINE * max(label.count("\n") for label in across)
+    slant: dict[str, Any] = {}
+    if not is_upright:
+        # Slanted labels would run under a neighbouring panel.
+        slant = {"rotation": 45, "ha": "right"} if layout.n_panels == 1 else {"rotation": 90, "ma": "right"}
+        below = label_width * (0.75 if layout.n_panels == 1 else 1)
     places = np.arange(len(classes))
     return (
         p9.ggplot(tiles, p9.aes("_x", "_y"))

@@ -101,12 +101,12 @@ def plot_pr(
 
 
 def roc_table(given: Given, by_difficulty: bool | None = None) -> Tidy:
-    """The visible points of each curve, and its `Area` if the curve is whole."""
+    """The visible points of each curve, and its `Curve Area` if the curve is whole."""
 
     def area(curve: pd.DataFrame) -> dict[str, float]:
         x, y = curve["False Pos Rate"].to_numpy(), curve["Sensitivity"].to_numpy()
         is_whole = curve["Threshold"].iloc[0] >= 1 and x[-1] == y[-1] == 1
-        return {"Area": float(np.trapezoid(y, x)) if is_whole else np.nan}
+        return {"Curve Area": float(np.trapezoid(y, x)) if is_whole else np.nan}
 
     rates = ["Sensitivity", "Specificity"]
     tidy = given.tidy(roc_curve, ["Threshold", *rates], nested="ROC").weightings(rates, by_difficulty)
@@ -115,13 +115,13 @@ def roc_table(given: Given, by_difficulty: bool | None = None) -> Tidy:
 
 
 def pr_table(given: Given, by_difficulty: bool | None = None) -> Tidy:
-    """The visible points of each curve and, if it is whole, its `Area` and the precision of `Chance`."""
+    """The visible points of each curve and, if it is whole, its `Curve Area` and the precision of `Chance`."""
 
     def area(curve: pd.DataFrame) -> dict[str, float]:
         recall, precision = curve["Recall"].to_numpy(), curve["Precision"].to_numpy()
         is_whole = recall[0] == 0 and recall[-1] == 1
         return {
-            "Area": float(np.diff(recall) @ precision[1:]) if is_whole else np.nan,
+            "Curve Area": float(np.diff(recall) @ precision[1:]) if is_whole else np.nan,
             "Chance": precision[-1] if is_whole else np.nan,
         }
 
@@ -137,7 +137,7 @@ def _with_areas(plot: p9.ggplot, layout: Layout, name: str, x: float) -> p9.ggpl
     areas = areas.assign(
         _label=[
             "" if np.isnan(area) else f"{'d_' * weighed}{name} {area:.3f}"
-            for area, weighed in zip(areas["Area"], is_weighed, strict=True)
+            for area, weighed in zip(areas["Curve Area"], is_weighed, strict=True)
         ]
     )
     labels = layout.series

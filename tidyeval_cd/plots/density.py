@@ -46,7 +46,7 @@ def plot_metric_density(
 ) -> p9.ggplot:
     """Draw the density of a metric over folds, repeats or other groups, beside that of random predictions.
 
-    A series with fewer than three different values is drawn as vertical lines.
+    A series with fewer than three values, or with all alike, is drawn as vertical lines.
 
     Parameters
     ----------
@@ -154,11 +154,11 @@ def density_table(layout: Layout, name: str) -> pd.DataFrame:
     for (panel, series), rows in layout.table.groupby([PANEL, SERIES], observed=True):
         values = rows["Value"].to_numpy()
         values = values[np.isfinite(values)]
-        if np.unique(values.round(12)).size < _FEWEST:
+        if values.size < _FEWEST or np.ptp(values) < 1e-12 * np.abs(values).max() or not values.any():
             continue
-        # Silverman's rule.
+        # Silverman's rule, but wide enough that a long tail does not fall apart into spikes.
         spread = min(values.std(ddof=1), np.ptp(np.quantile(values, [0.25, 0.75])) / 1.34) or values.std(ddof=1)
-        bandwidth = 0.9 * spread * values.size**-0.2
+        bandwidth = max(0.9 * spread * values.size**-0.2, np.ptp(values) / 25)
         low, high = np.clip([values.min() - 3 * bandwidth, values.max() + 3 * bandwidth], *declaration(name).limits)
         heights, edges = np.histogram(values, _POINTS, (min(low, values.min()), max(high, values.max())), density=True)
         smooth = gaussian_filter1d(heights, min(bandwidth / (edges[1] - edges[0]), _POINTS), mode="reflect")
@@ -190,6 +190,10 @@ def _draw(layout: Layout, densities: pd.DataFrame, name: str) -> p9.ggplot:
         plot += p9.geom_area(p9.aes(y="Density", fill=SERIES), position="identity", alpha=alpha, size=0.6)
         marked = values[is_dense & ~values["Is Baseline"]]
         plot += p9.geom_rug(data=marked, sides="b", size=0.4, show_legend=False) if 0 < len(marked) <= 1000 else None
+        peaks = densities.groupby(SERIES, observed=True)["Density"].max()
+        # A baseline can be so narrow that its peak would flatten the results.
+        if values["Is Baseline"].any() and peaks.get(series[-1], 0) > 4 * peaks.drop(series[-1], errors="ignore").max():
+            plot += p9.coord_cartesian(ylim=(0, 2 * peaks.drop(series[-1]).max()))
     if not is_dense.all():
         lines = values[~is_dense].drop_duplicates([PANEL, SERIES, "Value"])
         plot += p9.geom_vline(p9.aes(xintercept="Value", color=SERIES), lines, size=0.8, show_legend=not len(densities))

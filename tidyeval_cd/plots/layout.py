@@ -131,7 +131,7 @@ class Layout:
         legend_width, legend_height = text_size(legend)
         return style.paper_theme(
             width + (legend_width + 0.65 if legend else 0),
-            max(height, legend_height + 0.11 * len(legend) + 0.4),
+            max(height, legend_height + 0.11 * len(legend) + 0.6),
             **changes,
         )
 

@@ -8,7 +8,8 @@ from matplotlib.ticker import MaxNLocator
 
 # Okabe and Ito's colours, which differ under each common colour blindness; yellow is last, as it is faint on white.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#BBAF1F")
-LINETYPES = ("solid", "dashed", "dotted")
+# For the ninth series and on, mostly from Paul Tol's muted scheme.
+_MORE_COLORS = ("#332288", "#882255", "#117733", "#AA4499", "#DDCC77", "#44AA99", "#661100", "#CC6677")
 SHAPES = ("o", "^", "s", "D", "v", "P", "X", "*")
 INK, GREY = "#222222", "#888888"
 FONT_SIZE = 9
@@ -18,12 +19,12 @@ SHARE_BREAKS = [0, 0.25, 0.5, 0.75, 1]
 
 
 def colors(n: int) -> list[str]:
-    return list(islice(cycle(COLORS), n))
+    return list(islice(cycle(COLORS + _MORE_COLORS), n))
 
 
 def linetypes(n: int) -> list[str]:
-    """Solid, until the colours start to repeat."""
-    return [LINETYPES[position // len(COLORS)] for position in range(n)]
+    """Dashes help where colours alone would be too alike."""
+    return ["solid" if position < len(COLORS) else "dashed" for position in range(n)]
 
 
 def short_numbers(values: Any) -> list[str]:
@@ -45,7 +46,7 @@ def paper_theme(width: float, height: float, **changes: Any) -> p9.theme:
             axis_ticks_minor=p9.element_blank(),
             legend_key=p9.element_blank(),
             legend_text=p9.element_text(size=FONT_SIZE - 1, ma="left"),
-            legend_title=p9.element_text(size=FONT_SIZE),
+            legend_title=p9.element_text(size=FONT_SIZE, ma="left", margin={"b": 6, "unit": "pt"}),
             panel_border=p9.element_rect(color=GREY, size=0.6),
             panel_grid_major=p9.element_line(color="#EBEBEB", size=0.5),
             panel_grid_minor=p9.element_blank(),
@@ -62,8 +63,9 @@ def few_breaks(limits: tuple[float, float]) -> list[float]:
     """Round numbers for a narrow axis, clear of its ends, where they would run into the next panel's."""
     low, high = limits
     margin = 0.03 * (high - low)
-    breaks = MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3).tick_values(low + margin, high - margin)
-    return [value + 0.0 for value in map(float, breaks) if low + margin <= value <= high - margin]
+    breaks = MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], min_n_ticks=2).tick_values(low + margin, high - margin)
+    inside = [round(value, 14) + 0.0 for value in map(float, breaks) if low + margin <= value <= high - margin]
+    return inside[::2] if len(" ".join(short_numbers(inside))) > 22 else inside
 
 
 def difficulty_scale(name: str) -> Any:

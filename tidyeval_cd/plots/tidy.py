@@ -13,6 +13,7 @@ from tidyeval_cd.frames.column import Column
 from tidyeval_cd.frames.source import Source
 from tidyeval_cd.inputs.labels import label_text
 from tidyeval_cd.metrics.selection import catalogue_names
+from tidyeval_cd.options import check_flag
 
 WEIGHTING = "Weighting"
 WEIGHTINGS = ["Conventional", "Difficulty-weighted"]
@@ -27,6 +28,11 @@ class Tidy:
 
     table: pd.DataFrame
     keys: list[Any]
+
+    def __post_init__(self) -> None:
+        for key in self.keys:
+            if self.keys.count(key) > 1 or not isinstance(self.table[key].dtype, pd.CategoricalDtype):
+                raise InputError(f"The group column {key!r} has the name of a column of the plot's table. Rename it.")
 
     @classmethod
     def of(cls, frame: Any, own: Collection[Any] = (), labels: Collection[Any] = ()) -> "Tidy":
@@ -61,8 +67,6 @@ class Tidy:
     def stacked(cls, key: str, parts: Mapping[str, "Tidy"]) -> "Tidy":
         """Tables with the same keys below each other, told apart by one more."""
         keys = next(iter(parts.values())).keys
-        if key in keys:
-            raise InputError(f"The group column {key!r} has the name of a column of the plot's table. Rename it.")
         table = pd.concat([part.table for part in parts.values()], ignore_index=True)
         codes = np.repeat(np.arange(len(parts)), [len(part.table) for part in parts.values()])
         table[key] = pd.Categorical.from_codes(codes, list(parts))
@@ -90,6 +94,7 @@ class Tidy:
 
     def weightings(self, columns: Collection[str], by_difficulty: bool | None) -> "Tidy":
         """The table with `columns`, with their d_ forms in their place, or by default with both if it has them."""
+        by_difficulty = None if by_difficulty is None else check_flag("by_difficulty", by_difficulty)
         has_both = all(f"d_{name}" in self.table for name in columns)
         if by_difficulty and not has_both:
             raise InputError("by_difficulty=True needs the d_ columns. Pass the raw data with difficulty_col.")
