@@ -149,13 +149,11 @@ def read_sample(
         raise InputError(f"Column {target} has the one class {cases.classes[cases.target[0]]!r}. Two are needed.")
     form, measures = _choose_measures(cases, models, selection, request)
     features = _features(source, feature_cols, roles, by)
+    sample = Sample(source, _detached(by_row), _detached(by_case), form, measures, features)
     if any(getattr(part, "encodes_any_column", False) for part in parts(models)):
         # Refuses identifiers now. Such a model would learn from them without complaint.
-        columns = [source.column(name, "feature_cols") for name in features]
-        Encoding.learn(
-            columns if cases.row is None else [c.take(cases.row) for c in columns], named=feature_cols is not None
-        )
-    return Sample(source, _detached(by_row), _detached(by_case), form, measures, features)
+        Encoding.learn([sample.column(name, "feature_cols") for name in features], named=feature_cols is not None)
+    return sample
 
 
 def _choose_measures(
