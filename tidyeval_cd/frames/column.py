@@ -1,5 +1,6 @@
 """One column of the user's frame, read as numbers or as codes."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -66,8 +67,8 @@ class Column:
     def extent(self) -> tuple[Any, Any]:
         """The least and the greatest number, NaN if any is missing."""
         raw = self.raw
-        least, greatest = np.array(in_slices(lambda rows: (raw[rows].min(), raw[rows].max()), raw.size)).T
-        return least.min().item(), greatest.max().item()
+        least, greatest = zip(*in_slices(lambda rows: (raw[rows].min(), raw[rows].max()), raw.size), strict=True)
+        return reduce(np.minimum, least).item(), reduce(np.maximum, greatest).item()
 
     @once
     def is_whole(self) -> bool:

@@ -58,7 +58,8 @@ class Polars(Library):
         return (ranks.cast(pl.Int32).fill_null(n_levels) if ranks.has_nulls() else ranks).to_numpy(), n_levels
 
     def take(self, column: Any, rows: Array) -> Any:
-        return _unnamed(column).gather(pl.Series(rows.astype(np.uint32)))
+        # Indexing skips the query engine, which `gather` goes through.
+        return column[pl.Series(rows.astype(np.uint32))]
 
     def to_list(self, column: Any) -> list[Any]:
         return column.to_list()

@@ -39,7 +39,7 @@ class Ranking:
     # Set where `influence` will be wanted, so that one sort serves it and the areas.
     keeps_rows: bool = False
 
-    @property
+    @once
     def auc(self) -> Array:
         concordant, discordant, top_ties = self._roc_sums[[sums.CONCORDANT, sums.DISCORDANT, sums.TOP_TIES]]
         return (concordant - np.where(self._lacks_origin, top_ties, 0)) / (concordant + discordant)
