@@ -88,8 +88,18 @@ def test_a_small_budget_makes_smaller_blocks(blobs, monkeypatch):
     assert sum(sizes[1:]) == 20
 
 
-def test_threads_together_stay_within_the_budget():
-    threads = set()
-    tasks = [Task(lambda _: threading.get_ident(), memory=60)] * 8
-    Workers(4, "cpu", 100, progress=False).each("", tasks, lambda _, thread: threads.add(thread))
-    assert threads == {threading.get_ident()}
+@pytest.mark.parametrize(
+    ("n_jobs", "config", "budget", "expected"),
+    [(None, {}, 1000, 3), (None, {"n_jobs": 2}, 1000, 2), (5, {"n_jobs": 2}, 1000, 5), (5, {}, 130, 2)],
+)
+def test_the_number_of_threads(n_jobs, config, budget, expected, monkeypatch):
+    monkeypatch.setattr("tidyeval_cd.difficulty.workers.thread_count", lambda: 3)
+    together, threads = threading.Barrier(expected, timeout=20), set()
+
+    def meet(advance):
+        together.wait()
+        return threading.get_ident()
+
+    with joblib.parallel_config(**config):
+        Workers(n_jobs, "cpu", budget, False).each("", [Task(meet, memory=60)] * 30, lambda _, one: threads.add(one))
+    assert len(threads) == expected

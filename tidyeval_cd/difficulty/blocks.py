@@ -98,6 +98,7 @@ class Planner:
         roles = np.empty((len(cases), len(block.sets)), np.int8)
         for position, (number, split) in enumerate(zip(block.sets, block.splits, strict=True)):
             roles[:, position] = cases.roles(~held_out[number], self.validation, np.random.default_rng(split))
+            advance(0)
         with single_threaded():
             fit = self.train(block.setting, cases.labels, cases.classes, roles, block.seed, advance, block.widths)
             return summarise(Trained(self, block, fit, roles))

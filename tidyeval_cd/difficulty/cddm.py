@@ -43,6 +43,7 @@ def _rotate(
         held_out[:, position] = ~seen[cases.units]
         first_roles[:, position] = cases.roles(half, planner.validation, random)
         second_roles[:, position] = cases.roles(seen & ~half, planner.validation, random)
+        advance(0)
 
     def winners(
         settings: list[Setting], labels: NDArray[np.integer], classes: int, roles: NDArray[np.int8]

@@ -1,5 +1,7 @@
 """CDpu: how far from the label, and how spread, the predictions of many networks are."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -73,7 +75,7 @@ def _last_loss(trained: Trained) -> NDArray[np.float64]:
 
 
 def _score(
-    planner: Planner, sets: dict[Setting, NDArray[np.integer]], count: int, random: np.random.Generator
+    planner: Planner, sets: Mapping[Setting, NDArray[np.integer]], count: int, random: np.random.Generator
 ) -> NDArray[np.float64]:
     cases = planner.holdouts.cases
     tasks = [task for setting, own in sets.items() for task in planner.tasks(_moments, setting, own, random)]

@@ -16,7 +16,7 @@ from tidyeval_cd.difficulty.networks import Networks, activate
 from tidyeval_cd.difficulty.setting import Setting
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
-_SLOPES = {
+_SLOPES: dict[str, Callable[..., Tensor]] = {
     "relu": partial(torch.ops.aten.threshold_backward.grad_input, threshold=0),
     "tanh": torch.ops.aten.tanh_backward.grad_input,
 }

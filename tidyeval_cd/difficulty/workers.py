@@ -22,7 +22,10 @@ _MOST_THREADS = 4
 
 @dataclass(frozen=True)
 class Task(Generic[Result]):
-    """A picklable piece of work. `run` gets a function to tell each further share of it that is done."""
+    """A picklable piece of work. `run` gets a function to tell each further share of it that is done.
+
+    That function raises once the caller has given up, so long loops call it even with 0.
+    """
 
     run: Callable[[Advance], Result]
     cost: float = 1.0
@@ -53,9 +56,10 @@ class Workers:
                 watch.stop()
 
     def _count(self, tasks: Sequence[Task[Any]]) -> int | None:
-        backend, configured = get_active_backend(prefer="threads")
-        if not getattr(backend, "uses_threads", False):
+        if not getattr(get_active_backend(prefer="threads")[0], "uses_threads", False):
             return self.n_jobs
+        # Asked without a preference, since with one joblib answers 1 whatever was configured.
+        configured = get_active_backend()[1]
         asked = self.n_jobs or configured or (min(thread_count(), _MOST_THREADS) if self.device == "cpu" else 1)
         affordable = self.memory // max(1, *(task.memory for task in tasks))
         return max(1, min(effective_n_jobs(asked), affordable, len(tasks)))
