@@ -129,3 +129,14 @@ def test_wide_form_needs_two_models_and_no_model_column(study):
 def test_bad_options_are_refused(study, infer, options, message):
     with pytest.raises(te.TidyEvalError, match=message):
         infer(pd.DataFrame(study).assign(huge=1e20), "y", model_cols=["a", "b"], **options)
+
+
+def test_every_pair_of_many_models_is_compared_as_if_alone(study):
+    data = pd.DataFrame(study)
+    names = [f"m{i}" for i in range(10)]
+    data = data.assign(**{name: (i * data.a + (9 - i) * data.b) / 9 for i, name in enumerate(names)})
+    options = {"cluster_col": "person", "metrics": "Brier", "n_boot": 60}
+    found = te.compare_models(data, "y", model_cols=names, **options).drop(columns="P Adjusted")
+    alone = te.compare_models(data, "y", model_cols=names[-2:], **options).drop(columns="P Adjusted")
+    assert len(found) == 45
+    assert_same(found.tail(1), alone)

@@ -83,14 +83,17 @@ class _Resampling(Job):
         return block.sample.draws(bits, block.batches)
 
     def sums(self, block: Block, values: Array) -> Array:
-        values = self._contrast(values)
-        is_finite = np.isfinite(values)
-        shifts = np.where(is_finite, values - self._contrast(block.estimates)[..., None], 0)
-        terms = is_finite, shifts, shifts**2, values == -np.inf, values == np.inf, np.isnan(values)
-        return np.array([term.sum(axis=-1) for term in terms])
-
-    def _contrast(self, values: Array) -> Array:
+        estimates = block.estimates[..., None]
         if not self.pairs:
-            return values
-        model, reference = np.array(self.pairs).T
-        return values[:, model] - values[:, reference]
+            return _summed(values, estimates)
+        # A few pairs at a time, since their number grows with the square of the models'.
+        chunks = (np.array(self.pairs[start : start + 32]).T for start in range(0, len(self.pairs), 32))
+        sums = [_summed(values[:, a] - values[:, b], estimates[:, a] - estimates[:, b]) for a, b in chunks]
+        return np.concatenate(sums, axis=-1)
+
+
+def _summed(values: Array, estimates: Array) -> Array:
+    is_finite = np.isfinite(values)
+    shifts = np.where(is_finite, values - estimates, 0)
+    terms = is_finite, shifts, shifts**2, values == -np.inf, values == np.inf, np.isnan(values)
+    return np.array([term.sum(axis=-1) for term in terms])
