@@ -18,7 +18,8 @@ myst_heading_anchors = 3
 default_role = "literal"
 autodoc_typehints = "none"
 nb_execution_mode = "auto"
-nb_execution_raise_on_error = True
+# A cell that fails is a warning that shows its traceback, and -W makes that an error.
+nb_execution_show_tb = True
 nb_execution_timeout = 600
 nb_execution_in_temp = True
 # Progress bars stay off the pages. So that a warning is not lost with them, it stops the vignette.
