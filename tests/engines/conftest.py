@@ -65,7 +65,7 @@ def spark_session(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         patch.setenv("PYSPARK_PYTHON", sys.executable)
-        session = sql.SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+        session = sql.SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
         yield session
         session.stop()
 

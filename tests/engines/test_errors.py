@@ -133,7 +133,9 @@ def test_nowhere_to_spill(small_pieces, monkeypatch, tmp_path):
         te.evaluate(DATA.lazy(), "y", "p")
 
 
-@pytest.mark.parametrize(("later", "n_true_passes"), [({"site": pl.lit("west")}, 1), ({"p": 2.0}, 1), ({"count": 1}, 2)])
+@pytest.mark.parametrize(
+    ("later", "n_true_passes"), [({"site": pl.lit("west")}, 1), ({"p": 2.0}, 1), ({"count": 1}, 2)]
+)
 def test_a_frame_that_changes_between_passes(later, n_true_passes):
     versions = iter([DATA] * n_true_passes + [DATA.with_columns(**later).cast(DATA.schema)] * 3)
     frame = pl.defer(lambda: next(versions), schema=DATA.schema)
