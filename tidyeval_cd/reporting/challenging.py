@@ -11,7 +11,7 @@ from tidyeval_cd.evaluation.challenging import Rule, list_worst, score_observati
 from tidyeval_cd.inputs.study import Study
 from tidyeval_cd.reporting.page import Block, Cell, Grid, Note
 from tidyeval_cd.reporting.subject import Subject, values_of
-from tidyeval_cd.reporting.wording import count, counted, label, number, percent, quoted
+from tidyeval_cd.reporting.wording import count, label, number, percent, quoted
 
 _SHARE = 0.15
 # Past this, the list is of the worst cases of all groups together.
@@ -26,7 +26,7 @@ _RANKED_BY = {
 def challenging(subject: Subject, n: int) -> Iterator[Block]:
     """The head of the list that `most_challenging` gives, with each case's outcome and prediction."""
     if not n:
-        yield Note("No single case is listed (`n_challenging=0`).")
+        yield Note("No single case is listed (n_challenging=0).")
         return
     if subject.cases.form == "scores":
         yield Note(
@@ -63,7 +63,9 @@ def challenging(subject: Subject, n: int) -> Iterator[Block]:
     )
     yield Grid([name for name, _ in columns], rows, words=(0, 1) if is_pooled else (0,))
     if worst.size > shown.size:
-        yield Note(f"Left out: {counted(worst.size - shown.size, 'more case')}, which `most_challenging` lists.")
+        yield Note(
+            f"Left out: {worst.size - shown.size:,} more of the worst {100 * _SHARE:g}%, which most_challenging lists."
+        )
 
 
 def _columns(subject: Subject, study: Study, scores: dict[str, Array], shown: Array) -> list[tuple[str, list[str]]]:

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
+from tidyeval_cd.errors import InputError
 from tidyeval_cd.inference.comparison import compare_models
 from tidyeval_cd.inference.settings import estimable_measures
 from tidyeval_cd.plots.text import named
 from tidyeval_cd.reporting.page import Block, Cell, Grid, Note
-from tidyeval_cd.reporting.subject import Subject, labels_of, values_of
+from tidyeval_cd.reporting.subject import Subject, in_order_of, labels_of, values_of
 from tidyeval_cd.reporting.wording import counted, joined, p_value, quoted, with_interval
 
-# Metrics are dropped until the table has about this many rows; with one metric left, it may have up to the most.
+# Metrics are dropped to keep the table to about the first number of rows. All pairs are compared up to the second.
 _ROWS, _MOST_ROWS = 60, 500
 _SIGNS = {"higher": 1, "lower": -1}
 
@@ -22,9 +23,13 @@ def comparison(subject: Subject) -> Iterator[Block]:
     n_groups = len({subject.name(group, with_model=False) for group in range(subject.n_groups)})
     measures = subject.foremost(max(_ROWS // (n_pairs * n_groups), 1), comparing=True)
     is_wide = subject.study.request.model_cols is not None
-    frame = subject.infer(
-        compare_models, measures, model_col=None if is_wide else model_key, reference=subject.reference
-    )
+    try:
+        model_col = None if is_wide else model_key
+        frame = subject.infer(compare_models, measures, model_col=model_col, reference=subject.reference)
+    except InputError as error:
+        yield Note(f"The models are not compared. {_without_ids(subject, str(error))}")
+        return
+    measures = in_order_of(frame, measures)
     keys = {key: labels_of(frame, key) for key in subject.keys if key != model_key}
     models, references, methods = (labels_of(frame, name) for name in ("Model", "Reference", "Method"))
     difference, lower, upper, p, adjusted = (
@@ -56,7 +61,17 @@ def comparison(subject: Subject) -> Iterator[Block]:
     heads += ["P", *["Adjusted P"] * (n_pairs > 1), "Favours", "Test"]
     yield Grid(heads, rows, words=(0, len(heads) - 2, len(heads) - 1))
     if rest := [each.name for each in estimable_measures(subject.study, comparing=True) if each not in measures]:
-        yield Note(f"Not compared here: {joined(rest, 30)}. `metrics` can choose others.")
+        yield Note(f"Not compared here: {joined(rest, 30)}. The argument metrics can choose others.")
+
+
+def _without_ids(subject: Subject, message: str) -> str:
+    """A refusal up to where it starts to name cases, which have no place on the page."""
+    request = subject.study.request
+    reason, named_cases, _ = message.partition(f"{request.case_col if request.id_col is None else request.id_col!r} = ")
+    if not named_cases:
+        return message
+    reason = reason.rstrip(": ").removesuffix(" for")
+    return f"{reason}. Pass only the cases that the models share and agree on; compare_models names the others."
 
 
 def _n_pairs(subject: Subject) -> int:
@@ -68,14 +83,12 @@ def _obstacle(subject: Subject) -> str:
     """Why no comparison can be made, in one sentence that says what to pass."""
     request = subject.study.request
     is_paired = request.model_cols is not None or request.id_col is not None or request.case_col is not None
-    case_col = "`case_col`, the column that tells which case each row is (or `id_col`)"
+    case_col = "case_col, the column that tells which case each row is (or id_col)"
     if subject.model_key is None:
         if not subject.keys:
-            return (
-                "There is one model; to compare several, pass `model_cols`, or `model_col` with `case_col` or `id_col`."
-            )
+            return "There is one model; to compare several, pass model_cols, or model_col with case_col or id_col."
         return (
-            f"If {' or '.join(map(quoted, subject.keys))} holds models that you want compared, pass it as `model_col`"
+            f"If {' or '.join(map(quoted, subject.keys))} holds models that you want compared, pass it as model_col"
             f"{'' if is_paired else f', with {case_col}'}."
         )
     if len(subject.models) < 2:
@@ -83,9 +96,9 @@ def _obstacle(subject: Subject) -> str:
     if not is_paired:
         return f"To compare the models, pass {case_col}, since the order of the rows is never relied on to pair them."
     n_groups = subject.n_groups // len(subject.models)
-    if subject.reference is None and _n_pairs(subject) * n_groups > _MOST_ROWS:
+    if subject.reference is None and len(subject.models) > 2 and _n_pairs(subject) * n_groups > _MOST_ROWS:
         return (
-            f"Comparing all pairs would take {counted(_n_pairs(subject) * n_groups, 'row')}; pass `reference`, the "
+            f"Comparing all pairs would take {counted(_n_pairs(subject) * n_groups, 'row')}; pass reference, the "
             "model to compare the others with."
         )
     return ""

@@ -6,8 +6,10 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import matplotlib
+import numpy as np
 import plotnine as p9
 
 from tidyeval_cd.plots.calibration import plot_calibration
@@ -22,7 +24,7 @@ from tidyeval_cd.reporting.subject import Subject
 from tidyeval_cd.reporting.wording import joined
 
 # What can still be read at the width of a page.
-_MOST_PANELS, _MOST_ROWS, _MOST_METRICS = 12, 30, 8
+_MOST_PANELS, _MOST_ROWS, _MOST_LINES, _MOST_METRICS, _MOST_CLASSES = 12, 30, 60, 8, 48
 # Text stays text, and the same report gives the same bytes.
 _SVG = {"svg.fonttype": "none", "svg.hashsalt": "tidyeval_cd", "svg.image_inline": True}
 # Verdana is as wide as DejaVu Sans, for which the figure was laid out.
@@ -48,62 +50,69 @@ def figures(subject: Subject, scores: Scores) -> Iterator[Block]:
     absent = {
         "classes": "ROC, precision-recall and calibration curves need probabilities, and these are predicted classes.",
         "votes": "A calibration curve needs probabilities, and these are votes.",
-        "scores": "Confusion matrices and calibration curves need probabilities, and these are raw scores.",
+        "scores": "Plots of errors and of calibration need probabilities, and these are raw scores.",
     }
     if subject.cases.form in absent:
         yield Note(absent[subject.cases.form])
 
 
 def _plans(subject: Subject, scores: Scores) -> Iterator[_Plan]:
-    cases, n_groups = subject.cases, subject.n_groups
+    cases, n_groups, n_classes = subject.cases, subject.n_groups, len(subject.cases.classes)
     has_room = n_groups <= _MOST_PANELS
-
-    def of(function: Callable[..., p9.ggplot], **changes: object) -> Callable[[], p9.ggplot]:
-        return partial(subject.call, function, **{"metrics": None, "difficulty_col": None, **changes})
-
     names = [each.name for each in subject.foremost(_MOST_METRICS) if each in scores.measures]
     yield _Plan(
         "Main metrics",
         f"Estimates and intervals of {joined(names)}.",
-        partial(plot_metrics, scores.intervals, metrics=names, baseline=scores.baseline if cases.classes else None),
-        n_groups * subject.n_panels <= _MOST_ROWS and (subject.n_panels == 1 or n_groups <= _MOST_PANELS),
+        partial(plot_metrics, scores.intervals, metrics=names, baseline=scores.baseline if n_classes else None),
+        n_groups * subject.n_panels <= _MOST_ROWS,
     )
     if cases.task == "gaussian":
         for title, kind, caption in [
             ("Outcome against prediction", "predictions", "Perfect predictions would lie on the diagonal."),
             ("Residuals", "residuals", "A trend away from zero shows where the predictions are too high or too low."),
         ]:
-            yield _Plan(title, caption, of(plot_residuals, kind=kind), has_room, shows_cases=True)
+            yield _Plan(title, caption, _of(subject, plot_residuals, kind=kind), has_room, shows_cases=True)
         return
     if cases.form != "scores":
+        fits = has_room and n_groups * n_classes <= _MOST_CLASSES
         caption = "Columns are the true classes, and rows the predicted ones."
-        yield _Plan(
-            "Confusion matrix", caption, of(plot_confusion_matrix), has_room and n_groups * len(cases.classes) <= 48
-        )
-    # Two classes share a panel for each model, or one for all models, however many groups there are.
-    is_binomial = cases.task == "binomial"
-    n_panels = n_groups // max(len(subject.models), 1) if is_binomial else min(n_groups, len(cases.classes))
-    curves = {"facet": []} if is_binomial and n_panels > _MOST_PANELS else {}
-    each = "" if is_binomial else ", for each class against the rest"
-    each += ". Each line is a group" * bool(curves)
-    fits = is_binomial or (has_room and len(cases.classes) <= _MOST_PANELS)
+        yield _Plan("Confusion matrix", caption, _of(subject, plot_confusion_matrix), fits)
     if cases.form != "classes":
-        # These name the one kind of metric that raw scores have.
-        ranks = {**curves, "metrics": ["AUC"] if cases.form == "scores" else None}
-        yield _Plan(
-            "ROC curve", f"Sensitivity against false alarms at every cutoff{each}.", of(plot_roc, **ranks), fits
-        )
-        caption = f"The share of positive calls that are right, against sensitivity{each}."
-        yield _Plan("Precision and recall", caption, of(plot_pr, **ranks), fits)
-    if cases.form == "probabilities":
-        caption = f"Probabilities that can be taken at face value lie on the diagonal{each}."
-        cluster = {} if subject.study.request.case_col is None else {"intervals": False}
-        plot = of(plot_calibration, level=subject.settings.level, **curves, **cluster)
-        yield _Plan("Calibration", caption, plot, fits)
+        yield from _curves(subject)
     if subject.difficulty_cols and cases.form != "scores":
-        plot = of(plot_difficulty, difficulty_col=subject.difficulty_cols)
-        fits = n_groups * subject.n_panels <= _MOST_PANELS and len(cases.classes) <= _MOST_PANELS
+        fits = n_groups * subject.n_panels <= _MOST_PANELS and n_classes <= _MOST_PANELS
+        plot = _of(subject, plot_difficulty, difficulty_col=subject.difficulty_cols)
         yield _Plan("Difficulty by class", "How hard the cases are, and which of them were missed.", plot, fits)
+
+
+def _curves(subject: Subject) -> Iterator[_Plan]:
+    cases, request = subject.cases, subject.study.request
+    shared: dict[str, Any] = {}
+    # Models are lines, and the other groups panels. Too many of those become lines too, in one panel.
+    n_panels = subject.n_groups // max(len(subject.models), 1)
+    if cases.task == "binomial":
+        shared, fits = {"facet": []} if n_panels > _MOST_PANELS else {}, subject.n_groups <= _MOST_LINES
+        remark = " Each line is a group." if shared or len(subject.models) > _MOST_PANELS else ""
+    else:
+        fits = max(subject.n_groups, len(cases.classes), n_panels * len(cases.classes) // 2) <= _MOST_PANELS
+        remark = " Each class stands against the rest."
+    ranks = {**shared, "metrics": ["AUC"] if cases.form == "scores" else None}
+    has_d_form = cases.task == "binomial" and len(subject.difficulty_cols) == 1 and 2 * n_panels <= _MOST_PANELS
+    plot = _of(subject, plot_roc, **ranks, difficulty_col=subject.difficulty_cols if has_d_form else None)
+    yield _Plan("ROC curve", f"Sensitivity against false alarms, at every cutoff.{remark}", plot, fits)
+    caption = f"The share of positive calls that are right, against sensitivity.{remark}"
+    yield _Plan("Precision and recall", caption, _of(subject, plot_pr, **ranks), fits)
+    if cases.form == "probabilities":
+        n_bins = int(np.clip(np.sqrt(len(cases) / cases.n_groups / 2), 3, 10))
+        # The repeats of a case are no independent observations.
+        units = request.case_col if request.cluster_col is None else request.cluster_col
+        plot = _of(subject, plot_calibration, level=subject.settings.level, n_bins=n_bins, cluster_col=units, **shared)
+        caption = f"Probabilities that can be taken at face value lie on the diagonal.{remark}"
+        yield _Plan("Calibration", caption, plot, fits)
+
+
+def _of(subject: Subject, function: Callable[..., p9.ggplot], **changes: Any) -> Callable[[], p9.ggplot]:
+    return partial(subject.call, function, **{"metrics": None, "difficulty_col": None, **changes})
 
 
 def _draw(plan: _Plan) -> Iterator[Block]:

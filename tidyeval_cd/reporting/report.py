@@ -99,9 +99,9 @@ def report(
     sections = [
         Section("What was evaluated", [*facts(subject)]),
         Section("Metrics", [*imbalance(subject), *scores.blocks()]),
-        Section("Model comparison", noted(lambda: comparison(subject), "The models are not compared.")),
+        Section("Model comparison", noted(lambda: comparison(subject))),
         Section("Plots", [*figures(subject, scores)]),
-        Section("Most challenging cases", noted(lambda: challenging(subject, n_challenging), "No case is listed.")),
+        Section("Most challenging cases", [*challenging(subject, n_challenging)]),
         Section("Definitions and methods", [*scores.definitions()]),
     ]
     page = render(title=title, sections=sections, date=date.today(), version=version("tidyeval_cd"))

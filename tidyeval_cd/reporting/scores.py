@@ -9,13 +9,14 @@ import numpy as np
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.decisions.baseline import baseline
 from tidyeval_cd.errors import InputError
+from tidyeval_cd.frames.source import Source
 from tidyeval_cd.inference.intervals import confidence_intervals
 from tidyeval_cd.inference.settings import estimable_measures
 from tidyeval_cd.metrics.measures import Measure
 from tidyeval_cd.plots.text import named
 from tidyeval_cd.reporting.page import Block, Cell, Grid, Note, noted
-from tidyeval_cd.reporting.subject import Subject, as_switches, labels_of, values_of
-from tidyeval_cd.reporting.wording import count, counted, joined, label, number, with_interval
+from tidyeval_cd.reporting.subject import Subject, as_switches, in_order_of, labels_of, values_of
+from tidyeval_cd.reporting.wording import beside, count, counted, joined, label, with_interval
 
 # A table of all metrics has a column for each of a few groups. Past a few such tables, each group gets one row.
 _MOST_COLUMNS, _MOST_TABLES, _OVERVIEW_METRICS = 3, 4, 4
@@ -62,14 +63,13 @@ class Scores:
             frames["intervals"] = subject.infer(confidence_intervals, measures)
             n, seed = 1 if subject.cases.task == "gaussian" else n_runs, subject.settings.seed
             try:
-                frames["baseline"] = subject.call(
-                    baseline, metrics=as_switches(measures), n=n, random_state=seed, nested=False
-                )
+                frame = subject.call(baseline, metrics=as_switches(measures), n=n, random_state=seed, nested=False)
+                frames["baseline"] = _shared_by_cohorts(subject, frame, measures)
             except InputError as error:
                 yield Note(f"There is no baseline. {error}")
 
         notes = noted(compute)
-        shown = tables if is_detailed else None
+        shown, measures = tables if is_detailed else None, in_order_of(frames["intervals"], measures)
         return cls(subject, measures, shown, frames["intervals"], frames.get("baseline"), n_runs, notes)
 
     def blocks(self) -> Iterator[Block]:
@@ -128,15 +128,20 @@ class Scores:
         )
 
     def _detail(self, groups: list[int], values: Array, baselines: dict[str, Array]) -> Grid:
-        subject = self.subject
-        first = next(cohort[0] for cohort in subject.cohorts if groups[0] in cohort)
+        subject, first = self.subject, groups[0]
         rows: list[list[Cell | str] | str] = []
         weighted = ["Weighted by difficulty"]
         for name, panel, i in subject.lines(self.measures):
             if self.measures[i].by_difficulty and weighted:
                 rows.append(weighted.pop())
             estimates = (with_interval(*values[group, panel, i]) for group in groups)
-            rows.append([name, *estimates, *(number(each[first, panel, i]) for each in baselines.values())])
+            rows.append(
+                [
+                    name,
+                    *estimates,
+                    *(beside(each[first, panel, i], values[first, panel, i]) for each in baselines.values()),
+                ]
+            )
         heads, caption = [subject.name(group) or "Estimate" for group in groups], ""
         if subject.model_key is not None and len(subject.keys) > 1:
             heads = [named(subject.model_key, label(subject.keys[subject.model_key][group])) for group in groups]
@@ -151,13 +156,31 @@ class Scores:
         for group in range(subject.n_groups):
             row: list[Cell | str] = [subject.name(group), count(subject.sizes[group].sum())]
             for _, panel, i in lines:
-                below = " / ".join(number(each[group, panel, i]) for each in baselines.values())
+                below = " / ".join(
+                    beside(each[group, panel, i], values[group, panel, i]) for each in baselines.values()
+                )
                 row.append(with_interval(*values[group, panel, i], below=below))
             rows.append(row)
         caption = f"Below each estimate: {' / '.join(baselines)}" if baselines else ""
         if rest := [measure.name for measure in estimable_measures(subject.study) if measure not in self.measures]:
             yield Note(
-                f"With {counted(subject.n_groups, 'group')} there is room for {counted(len(self.measures), 'metric')}, "
-                f"which `metrics` can choose. Left out: {joined(rest, 30)}."
+                f"With {counted(subject.n_groups, 'group')} there is room for {counted(len(self.measures), 'metric')}; "
+                f"the argument metrics can choose which. Left out: {joined(rest, 30)}."
             )
         yield Grid([", ".join(map(str, subject.keys)), "Cases", *(name for name, _, _ in lines)], rows, caption)
+
+
+def _shared_by_cohorts(subject: Subject, frame: Any, measures: list[Measure]) -> Any:
+    """Give models of the same cases the baseline of the first, as theirs differ only by the luck of the runs."""
+    if subject.n_wide > 1:
+        return frame
+    source, names = Source(frame), {measure.name for measure in measures}
+    rows = np.arange(source.n_rows).reshape(subject.n_groups, -1)
+    for cohort in subject.cohorts:
+        rows[cohort] = rows[cohort[0]]
+    return source.library.from_columns(
+        {
+            name: source.library.take(frame[name], rows.ravel()) if name in names else frame[name]
+            for name in source.names
+        }
+    )

@@ -219,6 +219,12 @@ def values_of(frame: Any, name: Any, *shape: int) -> Array:
     return Source(frame).column(name, "data").raw.astype(float).reshape(shape or -1)
 
 
+def in_order_of(frame: Any, measures: Sequence[Measure]) -> list[Measure]:
+    """The measures as a long result has them in each group, which need not be as they were asked for."""
+    by_name = {measure.name: measure for measure in measures}
+    return [by_name[name] for name in labels_of(frame, "Metric")[: len(measures)]]
+
+
 def labels_of(frame: Any, name: Any) -> list[str]:
     """A result's column as text."""
     source = Source(frame)

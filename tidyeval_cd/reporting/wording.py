@@ -24,6 +24,12 @@ def number(value: float) -> str:
     return numbers(value)[0]
 
 
+def beside(value: float, others: Iterable[float]) -> str:
+    """A value no finer than those it is read against, so that noise around zero shows as zero."""
+    text = numbers(value, *others)[0]
+    return text if any(digit in text for digit in "123456789\N{INFINITY}") else text.removeprefix("\N{MINUS SIGN}")
+
+
 def with_interval(estimate: float, lower: float, upper: float, below: str = "") -> Cell:
     text, start, end = numbers(estimate, lower, upper)
     return Cell(
