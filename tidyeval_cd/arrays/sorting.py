@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array, helper, kernel
-from tidyeval_cd.arrays.threads import in_threads, thread_count
+from tidyeval_cd.arrays.threads import in_threads, once, thread_count
 from tidyeval_cd.limits import check_rows
 
 ONE = np.uint64(1)
@@ -40,8 +40,16 @@ class Sorted:
     def rows(self) -> Array:
         return ((self.keys >> ONE) & self.row_mask).view(np.int64)
 
+    @once
+    def is_unmoved(self) -> bool:
+        """Whether the rows came sorted. The first few nearly always tell."""
+        glance = Sorted(self.keys[:16], self.shift, self.bounds)
+        return all((order.rows() == np.arange(order.keys.size)).all() for order in (glance, self))
+
     def arrange(self, values: Array) -> Array:
-        """Put each row of a two-dimensional array into sorted order."""
+        """Put each row of a two-dimensional array into sorted order. The result may be the array itself."""
+        if values.dtype == np.float64 and self.is_unmoved:
+            return values
         arranged = np.empty(values.shape)
         if values.size:
             _gather(self.keys, self.row_mask, values, arranged)
