@@ -18,7 +18,7 @@ from tidyeval_cd.tallies import Tallies
 def least_p(measure: Measure, model: Tallies, reference: Tallies, units: Units) -> Array:
     """The smallest P that the number of differing units allows."""
     if measure.metric.over in ("counts", "classes"):
-        differs = model.cases.predicted != reference.cases.predicted
+        differs = np.asarray(model.cases.predicted != reference.cases.predicted)
         first, second = Proportion.of(measure, model), Proportion.of(measure, reference)
         if first and second:
             differs &= first.whole + second.whole > 0
