@@ -15,12 +15,13 @@ import plotnine as p9
 from tidyeval_cd.plots.calibration import plot_calibration
 from tidyeval_cd.plots.confusion import plot_confusion_matrix
 from tidyeval_cd.plots.curves import plot_pr, plot_roc
+from tidyeval_cd.plots.density import plot_metric_density
 from tidyeval_cd.plots.difficulty import plot_difficulty
 from tidyeval_cd.plots.metrics import plot_metrics
 from tidyeval_cd.plots.residuals import plot_residuals
 from tidyeval_cd.reporting.page import Block, Figure, Note, noted
 from tidyeval_cd.reporting.scores import Scores
-from tidyeval_cd.reporting.subject import Subject
+from tidyeval_cd.reporting.subject import Subject, as_switches
 from tidyeval_cd.reporting.wording import joined
 
 # What can still be read at the width of a page.
@@ -66,6 +67,11 @@ def _plans(subject: Subject, scores: Scores) -> Iterator[_Plan]:
         partial(plot_metrics, scores.intervals, metrics=names, baseline=scores.baseline if n_classes else None),
         n_groups * subject.n_panels <= _MOST_ROWS,
     )
+    if n_groups * subject.n_panels > _MOST_ROWS:
+        first = subject.foremost(1)
+        difficulty = subject.difficulty_cols if first[0].by_difficulty else None
+        plot = _of(subject, plot_metric_density, metrics=as_switches(first), difficulty_col=difficulty, baseline=False)
+        yield _Plan("Spread over the groups", f"The distribution of the groups' {first[0].name}.", plot, True)
     if cases.task == "gaussian":
         for title, kind, caption in [
             ("Outcome against prediction", "predictions", "Perfect predictions would lie on the diagonal."),
