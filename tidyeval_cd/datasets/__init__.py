@@ -1,6 +1,6 @@
 """Example data. `data/README.md` gives the credits and licences."""
 
-from tidyeval_cd.datasets.simulated import simulated
+from tidyeval_cd.datasets.simulations import simulated
 from tidyeval_cd.datasets.stored import (
     musicians,
     participant_predictions,
