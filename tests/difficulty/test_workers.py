@@ -21,7 +21,8 @@ def test_results_repeat_for_any_workers_and_change_with_the_seed(blobs, monkeypa
         return te.case_difficulty(data, "y", method=METHODS, repeats=2, epochs=3, max_width=3, **options)
 
     alone = estimate(n_jobs=1)
-    pd.testing.assert_frame_equal(estimate(n_jobs=3), alone, check_exact=True)
+    with joblib.parallel_config(backend="threading"):
+        pd.testing.assert_frame_equal(estimate(n_jobs=3), alone, check_exact=True)
     with joblib.parallel_config(backend="loky", n_jobs=2, idle_worker_timeout=1):
         pd.testing.assert_frame_equal(estimate(), alone, check_exact=True)
     assert [name for name, same in (estimate(random_state=1) == alone).all().items() if same] == [*data, "kdn"]
@@ -103,3 +104,11 @@ def test_the_number_of_threads(n_jobs, config, budget, expected, monkeypatch):
     with joblib.parallel_config(**config):
         Workers(n_jobs, "cpu", budget, False).each("", [Task(meet, memory=60)] * 30, lambda _, one: threads.add(one))
     assert len(threads) == expected
+
+
+def test_tasks_that_are_not_thread_safe_stay_in_the_calling_thread():
+    tasks, threads = [Task(lambda _: threading.get_ident())] * 4, set()
+    for config in {}, {"backend": "threading", "n_jobs": 2}:
+        with joblib.parallel_config(**config):
+            Workers(None, "cpu", 100, False).each("", tasks, lambda _, one: threads.add(one), thread_safe=False)
+    assert threads == {threading.get_ident()}

@@ -81,6 +81,7 @@ def case_difficulty(
         The seed. Results repeat exactly, for any `n_jobs` and joblib backend.
     n_jobs
         The number of joblib workers. By default as ``joblib.parallel_config`` says, or up to four threads.
+        Instance hardness uses processes, and only when asked to.
     device
         ``"cpu"``, ``"cuda"``, ``"cuda:1"`` and so on, or ``"auto"`` for CUDA where there is one.
     progress

@@ -32,9 +32,8 @@ def instance_hardness(
         for number, seed in enumerate(seeds)
     ]
     total = np.zeros(len(cases))
-    # Limits on BLAS are global, so the tasks' own would undo each other without this one around them.
-    with threadpool_limits(1):
-        workers.each("instance_hardness", tasks, lambda _, found: np.add.at(total, *found))
+    # scikit-learn swaps the global warning filters while it fits, so fits in threads would corrupt them.
+    workers.each("instance_hardness", tasks, lambda _, found: np.add.at(total, *found), thread_safe=False)
     return 1 - total / repeats
 
 

@@ -41,11 +41,22 @@ class Workers:
     memory: int
     progress: bool
 
-    def each(self, label: str, tasks: Sequence[Task[Result]], receive: Callable[[int, Result], object]) -> None:
-        """Run the tasks, and hand each result with its position to `receive`, in order."""
+    def each(
+        self,
+        label: str,
+        tasks: Sequence[Task[Result]],
+        receive: Callable[[int, Result], object],
+        *,
+        thread_safe: bool = True,
+    ) -> None:
+        """Run the tasks, and hand each result with its position to `receive`, in order.
+
+        Tasks that are not `thread_safe` run one at a time, or in processes if workers were asked for.
+        """
+        prefer = "threads" if thread_safe else None
         with self._bar(label, sum(task.cost for task in tasks)) as bar:
             watch = _Watch(bar, [task.cost for task in tasks])
-            parallel = Parallel(self._count(tasks), prefer="threads", return_as="generator", batch_size=1)
+            parallel = Parallel(self._count(tasks, prefer), prefer=prefer, return_as="generator", batch_size=1)
             calls = (delayed(watch.run)(position, task) for position, task in enumerate(tasks))
             try:
                 with closing(parallel(calls)) as results:
@@ -55,9 +66,11 @@ class Workers:
             finally:
                 watch.stop()
 
-    def _count(self, tasks: Sequence[Task[Any]]) -> int | None:
-        if not getattr(get_active_backend(prefer="threads")[0], "uses_threads", False):
+    def _count(self, tasks: Sequence[Task[Any]], prefer: str | None) -> int | None:
+        if not getattr(get_active_backend(prefer=prefer)[0], "uses_threads", False):
             return self.n_jobs
+        if prefer is None:
+            return 1
         # Asked without a preference, since with one joblib answers 1 whatever was configured.
         configured = get_active_backend()[1]
         asked = self.n_jobs or configured or (min(thread_count(), _MOST_THREADS) if self.device == "cpu" else 1)
