@@ -62,8 +62,8 @@ def test_every_engine_names_the_ids_whose_target_varies(lazy):
         ({}, ("answer", "call"), {"nested": ["ROC"]}),
     ],
 )
-def test_same_error(local, changes, args, options):
-    assert_same_error(local, DATA.with_columns(**changes), *args, **options)
+def test_same_error(small_pieces, changes, args, options):
+    assert_same_error(pl.DataFrame.lazy, DATA.with_columns(**changes), *args, **options)
 
 
 def test_no_rows(local):

@@ -90,8 +90,8 @@ def test_column_names_and_labels_stay_text(lazy):
 
 
 @pytest.mark.parametrize(("args", "options"), CALLS, ids=str)
-def test_evaluate(local, args, options):
-    assert_as_eager(local, DATA, *args, **options)
+def test_evaluate(small_pieces, args, options):
+    assert_as_eager(pl.DataFrame.lazy, DATA, *args, **options)
 
 
 @pytest.mark.parametrize(("args", "options"), CHALLENGING, ids=str)
