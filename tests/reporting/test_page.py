@@ -134,3 +134,13 @@ def test_a_failure_leaves_the_old_report(write, tmp_path, monkeypatch):
     with pytest.raises(TypeError):
         write(VISITS, *SCORED, **QUICK)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("options", "resamples"), [({}, "200"), ({"cluster_col": "ward"}, "2,000"), ({"n_boot": 70}, "70")]
+)
+def test_only_very_many_independent_cases_get_fewer_resamples(write, options, resamples):
+    rows = np.arange(50_001)
+    data = pd.DataFrame({"y": rows % 2, "p": rows % 3 // 2, "ward": rows // 2001})
+    page = write(data, "y", "p", metrics=["F1"], **{"n_boot": None, **options})
+    assert f"A bootstrap takes {resamples} resamples" in page.text("methods")

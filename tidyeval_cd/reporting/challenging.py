@@ -57,9 +57,8 @@ def challenging(subject: Subject, n: int) -> Iterator[Block]:
         rows.append([texts[position] for _, texts in columns])
     among = f" of all {subject.n_groups:,} groups together" if is_pooled else " of each group" * (subject.n_groups > 1)
     yield (
-        f"The worst cases{among}, by {_RANKED_BY[metric]}: at most {n:,} of the worst {100 * _SHARE:g}%. "
-        + "Rows are counted from 0, without the header. " * (study.cases.identity is None)
-        + "This is the only part of the page that names single cases."
+        f"The worst cases{among}, by {_RANKED_BY[metric]}: at most {n:,} of the worst {100 * _SHARE:g}%."
+        + " Rows are counted from 0, without the header." * (study.cases.identity is None)
     )
     yield Grid([name for name, _ in columns], rows, words=(0, 1) if is_pooled else (0,))
     if worst.size > shown.size:

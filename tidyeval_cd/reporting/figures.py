@@ -27,7 +27,7 @@ from tidyeval_cd.reporting.wording import joined
 # What can still be read at the width of a page.
 _MOST_PANELS, _MOST_ROWS, _MOST_LINES, _MOST_METRICS, _MOST_CLASSES = 12, 30, 60, 8, 48
 # Text stays text, and the same report gives the same bytes.
-_SVG = {"svg.fonttype": "none", "svg.hashsalt": "tidyeval_cd", "svg.image_inline": True}
+_SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "tidyeval_cd", "svg.image_inline": True}
 # Verdana is as wide as DejaVu Sans, for which the figure was laid out.
 _FONTS = b'<style>text{font-family:"DejaVu Sans",Verdana,sans-serif!important}</style></svg>'
 

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from dataclasses import replace
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
@@ -23,6 +24,9 @@ from tidyeval_cd.reporting.page import Note, Section, noted, render
 from tidyeval_cd.reporting.scores import Scores
 from tidyeval_cd.reporting.subject import Subject
 
+# The fewer resamples settle an interval's width to about 5%, which on so many cases hardly shows in its decimals.
+_RESAMPLES, _FEW_RESAMPLES, _MANY_UNITS = 2000, 200, 50_000
+
 
 def report(
     data: Any,
@@ -36,7 +40,7 @@ def report(
     case_col: Name | None = None,
     reference: Any = None,
     level: float = 0.95,
-    n_boot: int = 2000,
+    n_boot: int | None = None,
     random_state: int | None = 0,
     n_challenging: int = 5,
     **options: Unpack[Options],
@@ -58,8 +62,10 @@ def report(
         ``classifier``.
     case_col, reference
         As for `compare_models`. Models in long form are compared if `case_col` or ``id_col`` pairs their rows.
-    level, n_boot, random_state
+    level, random_state
         As for `confidence_intervals`.
+    n_boot
+        The number of bootstrap resamples: by default 2,000, or 200 if every group has over 50,000 cases or clusters.
     n_challenging
         How many of each group's worst cases to list, up to 100. With 0, the page lists none.
 
@@ -92,9 +98,11 @@ def report(
     if not isinstance(title, str):
         raise InputTypeError(f"title must be text, but is {title!r}.")
     n_challenging = check_integer("n_challenging", n_challenging, 0, 100)
-    settings = Settings.of(level, "auto", n_boot, random_state, None)
+    settings = Settings.of(level, "auto", _RESAMPLES if n_boot is None else n_boot, random_state, None)
     roles = {"model_col": model_col, "case_col": case_col, "reference": reference}
     subject = Subject.of(data, target_col, prediction_cols, type, {**options}, settings, **roles)
+    if n_boot is None and subject.fewest_units > _MANY_UNITS:
+        subject = replace(subject, settings=replace(settings, n_boot=_FEW_RESAMPLES))
     scores = Scores.of(subject)
     sections = [
         Section("What was evaluated", [*facts(subject)]),

@@ -1,7 +1,7 @@
 """The metrics with their intervals, beside the baseline."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -159,7 +159,7 @@ class Scores:
                 below = " / ".join(
                     beside(each[group, panel, i], values[group, panel, i]) for each in baselines.values()
                 )
-                row.append(with_interval(*values[group, panel, i], below=below))
+                row.append(replace(with_interval(*values[group, panel, i]), below=below))
             rows.append(row)
         caption = f"Below each estimate: {' / '.join(baselines)}" if baselines else ""
         if rest := [measure.name for measure in estimable_measures(subject.study) if measure not in self.measures]:

@@ -13,6 +13,7 @@ from tidyeval_cd.cases import Cases, Task
 from tidyeval_cd.errors import InputError, LimitError, did_you_mean, listing
 from tidyeval_cd.frames.source import Source, as_names
 from tidyeval_cd.inference.settings import Settings, check_one_identity, estimable_measures
+from tidyeval_cd.inference.units import Units
 from tidyeval_cd.inputs.labels import Labels, sort_labels
 from tidyeval_cd.inputs.request import Name, PredictionCols, Request
 from tidyeval_cd.inputs.study import DIFFICULTY_MEASURE, MODEL, Study, prepare
@@ -108,6 +109,11 @@ class Subject:
     @property
     def n_groups(self) -> int:
         return self.study.n_groups // self.n_panels
+
+    @property
+    def fewest_units(self) -> int:
+        """The number of things to resample in the smallest group."""
+        return int(np.diff(Units(self.cases, self.study).grouping.bounds).min())
 
     @once
     def keys(self) -> dict[Any, list[Any]]:

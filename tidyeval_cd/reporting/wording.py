@@ -30,11 +30,9 @@ def beside(value: float, others: Iterable[float]) -> str:
     return text if any(digit in text for digit in "123456789\N{INFINITY}") else text.removeprefix("\N{MINUS SIGN}")
 
 
-def with_interval(estimate: float, lower: float, upper: float, below: str = "") -> Cell:
+def with_interval(estimate: float, lower: float, upper: float) -> Cell:
     text, start, end = numbers(estimate, lower, upper)
-    return Cell(
-        text, "" if math.isnan(estimate) else "no interval" if math.isnan(lower) else f"{start} to {end}", below
-    )
+    return Cell(text, "" if math.isnan(estimate) else "no interval" if math.isnan(lower) else f"{start} to {end}")
 
 
 def count(value: float) -> str:
