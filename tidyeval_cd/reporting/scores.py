@@ -104,7 +104,7 @@ class Scores:
         cells = "TP, FP, TN and FN are the true and false positives and negatives. " * bool(self.subject.cases.classes)
         yield f"{cells}NA is undefined. A bootstrap takes {settings.n_boot:,} resamples, with the seed {settings.seed}."
         if undefined := int(values_of(self.intervals, "Undefined Resamples").max()):
-            yield Note(f"Some metrics had no value in up to {undefined:,} resamples, which their intervals leave out.")
+            yield Note(f"Some metrics had no value in up to {undefined:,} of the resamples, which intervals leave out.")
 
     def _baselines(self) -> dict[str, Array]:
         """Each baseline's values by group, panel and metric."""

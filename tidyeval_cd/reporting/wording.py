@@ -58,7 +58,8 @@ def p_value(p: float) -> str:
 
 
 def label(value: Any) -> str:
-    return "(missing)" if value is None or str(value) in ("nan", "<NA>", "NaT") else label_text(value)
+    is_missing = not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT")
+    return "(missing)" if is_missing else label_text(value)
 
 
 def quoted(value: Any) -> str:
