@@ -26,6 +26,7 @@ extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 exclude_patterns = ["_build", "generated/*.txt"]
 html_theme = "furo"
 html_title = project
+html_show_copyright = False
 html_static_path = ["static"]
 html_css_files = ["manual.css"]
 myst_heading_anchors = 3
