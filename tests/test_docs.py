@@ -1,0 +1,73 @@
+"""The Python blocks of the manual and the README run as written, in order, in one namespace for each page.
+
+A block that needs the reader's own data or a cluster starts with a comment such as `# Needs your own file.`, and is
+only compiled.
+"""
+
+import re
+import shutil
+import textwrap
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+import tidyeval_cd as te
+from tidyeval_cd.errors import MissingDependencyError
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^ *```python\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
+NOT_RUN = "# Needs "
+EXTRAS = ["torch", "duckdb", "dask", "distributed", "pyspark"]
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
+]
+
+
+def run_page(page):
+    text = page.read_text("utf-8")
+    namespace = {"__name__": "__main__"}
+    for block in BLOCK.finditer(text):
+        source = textwrap.dedent(block[1])
+        # The padding makes a traceback name the line of the page.
+        code = compile("\n" * text.count("\n", 0, block.start(1)) + source, page, "exec")
+        if not source.startswith(NOT_RUN):
+            exec(code, namespace)
+    return namespace
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page_runs(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "data", tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+    try:
+        run_page(page)
+    except ModuleNotFoundError as error:
+        if error.name not in EXTRAS:
+            raise
+        pytest.skip(f"The rest of the page needs {error.name}")
+    except MissingDependencyError as error:
+        if all(map(find_spec, EXTRAS)):
+            raise
+        pytest.skip(str(error))
+
+
+def test_blocks_share_a_namespace_and_only_marked_ones_are_left_out(tmp_path):
+    page = tmp_path / "page.md"
+    blocks = ["ran = [1]", "# Needs a cluster.\nran.append(2)", "# A remark.\nran.append(3)"]
+    page.write_text("".join(f"Text.\n\n```python\n{block}\n```\n" for block in blocks))
+    assert run_page(page)["ran"] == [1, 3]
+
+
+def test_a_failure_names_its_line(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("- An item:\n\n  ```python\n  import tidyeval_cd as te\n  te.list_metrics('ordinal')\n  ```\n")
+    with pytest.raises(te.InputError) as failure:
+        run_page(page)
+    assert [entry.lineno + 1 for entry in failure.traceback if entry.path == page] == [5]
+
+
+@pytest.mark.parametrize("vignette", sorted(ROOT.glob("vignettes/*.md")), ids=lambda vignette: vignette.stem)
+def test_vignette_is_in_the_manual_and_has_a_small_picture(vignette):
+    assert f"generated/{vignette.stem}\n" in (ROOT / "docs/index.md").read_text("utf-8")
+    assert (ROOT / f"docs/pictures/{vignette.stem}.png").stat().st_size < 80_000
