@@ -94,7 +94,7 @@ def _inference_options(add: Callable[..., None]) -> None:
     _metrics_option(add)
     add("--case-col", "COL", "identifies a case that occurs in several rows or under several models")
     add("--level", "LEVEL", "of the intervals (default: 0.95)", type=float)
-    add("--n-boot", "N", "bootstrap resamples (default: 2000)", type=int)
+    add("--n-boot", "N", "bootstrap resamples (default: 2000; in a report on large data, 200)", type=int)
     add("--random-state", "SEED", "(default: 0)", type=int)
 
 
@@ -131,6 +131,7 @@ def _compare(add: Callable[..., None]) -> None:
 def _report(add: Callable[..., None]) -> None:
     add("--output -o --path", "PATH", "the .html file to write", required=True)
     add("--title", "TEXT", "the heading of the page")
+    add("--n-challenging", "N", "cases to list for each group; 0 lists none (default: 5)", type=int)
     _model_options(add)
     _inference_options(add)
 
