@@ -70,10 +70,13 @@ class Grouping:
             if sums is None:
                 sums = np.zeros((len(block), self.weights.shape[0], self.n_groups))
             for values, total in zip(block, sums, strict=True):
-                if self.group.size or self.weights.size:
-                    _add(np.asarray(values, float), start, self.group, self.weights, total)
-                else:
+                if not self.group.size and not self.weights.size:
                     total[:, 0] += np.sum(values, dtype=float)
+                elif not self.group.size and len(self.weights) > 1 and np.isfinite(values).all():
+                    # Vectorised, and unlike a matrix product the same for any number of BLAS threads.
+                    total[:, 0] += np.einsum("rn,n->r", self.weights[:, start : start + _BLOCK], values)
+                else:
+                    _add(np.asarray(values, float), start, self.group, self.weights, total)
         assert sums is not None
         return sums.reshape(len(sums), -1)
 
