@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
@@ -6,6 +7,16 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+EXTRAS = ["torch", "duckdb", "dask", "distributed", "pyspark"]
+# These import torch as they load.
+NEED_TORCH = [
+    "difficulty/test_formulas.py",
+    "difficulty/test_holdout.py",
+    "difficulty/test_trainer.py",
+    "difficulty/test_workers.py",
+    "validation/test_reference_models.py",
+]
+collect_ignore = [] if find_spec("torch") else NEED_TORCH
 CONSTRUCTORS = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "pyarrow": pa.table}
 
 
@@ -22,3 +33,25 @@ def paper_data():
     if not folder:
         pytest.skip("TIDYEVAL_PAPER_DATA is not set")
     return Path(folder)
+
+
+def absent_extra(error):
+    """The optional package whose absence caused an error, if it is truly not installed."""
+    while error is not None:
+        if isinstance(error, ImportError):
+            named = [name for name in EXTRAS if name == error.name or f"needs {name}" in str(error)]
+            if named and find_spec(named[0]) is None:
+                return named[0]
+        error = error.__cause__ or error.__context__
+    return None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Skips a test that needs an extra which is not installed. `.ci/run` installs them all."""
+    try:
+        return (yield)
+    except Exception as error:
+        if extra := absent_extra(error):
+            pytest.skip(f"needs {extra}")
+        raise

@@ -7,18 +7,15 @@ only compiled.
 import re
 import shutil
 import textwrap
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 import tidyeval_cd as te
-from tidyeval_cd.errors import MissingDependencyError
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^ *```python\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 NOT_RUN = "# Needs "
-EXTRAS = ["torch", "duckdb", "dask", "distributed", "pyspark"]
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
 ]
@@ -40,16 +37,7 @@ def run_page(page):
 def test_page_runs(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
-    try:
-        run_page(page)
-    except ModuleNotFoundError as error:
-        if error.name not in EXTRAS:
-            raise
-        pytest.skip(f"The rest of the page needs {error.name}")
-    except MissingDependencyError as error:
-        if all(map(find_spec, EXTRAS)):
-            raise
-        pytest.skip(str(error))
+    run_page(page)
 
 
 def test_blocks_share_a_namespace_and_only_marked_ones_are_left_out(tmp_path):

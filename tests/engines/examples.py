@@ -53,9 +53,9 @@ def with_gaps(frame, names, seed=1):
     """Some nulls in each column, and in those of floats some NaN too."""
     random = np.random.default_rng(seed)
     for name in names:
-        column = frame[name].clone().scatter(random.integers(len(frame), size=9), None)
+        column = frame[name].clone().scatter(np.unique(random.integers(len(frame), size=9)), None)
         if column.dtype.is_float():
-            column.scatter(random.integers(len(frame), size=4), np.nan)
+            column.scatter(np.unique(random.integers(len(frame), size=4)), np.nan)
         frame = frame.with_columns(column)
     return frame
 

@@ -52,7 +52,7 @@ def test_a_multinomial_result_has_a_curve_for_each_class():
     data = te.datasets.predicted_musicians()
     table = te.plot_pr(te.evaluate(data, "Target", [*"ABCD"], by="Classifier")).data
     assert list(table[PANEL].cat.categories) == [f"Class {label}" for label in "ABCD"]
-    for (model, label), curve in table.groupby(["Classifier", "Class"]):
+    for (model, label), curve in table.groupby(["Classifier", "Class"], observed=True):
         rows = data[data.Classifier == model]
         assert curve["Curve Area"].iloc[0] == pytest.approx(
             metrics.average_precision_score(rows.Target == label, rows[label])
@@ -150,7 +150,7 @@ def test_each_panel_gets_its_own_baseline():
     data = pd.DataFrame({"site": [*"a" * 100, *"b" * 100], "y": [1] * 10 + [0] * 100 + [1] * 90, "p": 0.7})
     table = te.plot_metric_density(data, "y", "p", by="site", metric="ppv").data
     assert set(table[SERIES]) == {density.BASELINE}
-    peaks = table.loc[table.groupby(PANEL).Density.idxmax()].Value
+    peaks = table.loc[table.groupby(PANEL, observed=True).Density.idxmax()].Value
     assert peaks.tolist() == pytest.approx([0.1, 0.9], abs=0.04)
 
 
@@ -197,7 +197,7 @@ def test_every_model_shows_the_same_sample_at_the_same_places():
     cases = pd.DataFrame(rng.random((200, 4)), columns=["difficulty", *"uvw"]).assign(y=rng.integers(0, 2, 200))
     data = pd.concat([cases.assign(model=name, p=rng.random(200)) for name in "ab"]).sample(frac=1, random_state=0)
     plot = te.plot_difficulty(data, "y", "p", by="model", kind="map", max_points=30)
-    first, second = (rows[["X", "Y", "Difficulty"]].to_numpy() for _, rows in plot.data.groupby("model"))
+    first, second = (rows[["X", "Y", "Difficulty"]].to_numpy() for _, rows in plot.data.groupby("model", observed=True))
     assert (plot.labels.x, len(first)) == ("t-SNE 1", 30)
     np.testing.assert_array_equal(first, second)
 

@@ -120,7 +120,9 @@ def test_scores_and_tables_are_evaluates_for_each_repeat(classes, options):
         by = [*([options["by"]] if "by" in options else []), "Model"]
         expected = te.evaluate(long, "y", scores, **options | {"by": [*by, "Repeat"]})
     keys = by + ["Difficulty Measure"] * ("Difficulty Measure" in expected)
-    means = te.select_metrics(expected).drop(columns="Repeat").groupby(keys).mean(skipna=False)
+    means = (
+        te.select_metrics(expected).drop(columns="Repeat").groupby(keys).agg(lambda values: values.mean(skipna=False))
+    )
     assert_same(te.select_metrics(result), means.reset_index())
     assert result["N"].tolist() == expected.groupby(keys)["N"].mean().tolist()
     for name in {"ROC", "Confusion Matrix", "Class Level Results"} & set(expected):
