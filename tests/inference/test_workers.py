@@ -111,3 +111,13 @@ def test_resamples_are_multinomial(copies):
     assert (weights.sum(axis=1) == total).all()
     assert weights.mean(axis=0) == pytest.approx(copies, rel=0.02)
     assert weights.var(axis=0) == pytest.approx(total * shares * (1 - shares), rel=0.04)
+
+
+@pytest.mark.parametrize(("configured", "is_threaded"), [({}, True), ({"n_jobs": 1}, False)])
+def test_threads_are_the_default_unless_configured_otherwise(large, monkeypatch, configured, is_threaded):
+    monkeypatch.setattr("tidyeval_cd.inference.blocks.thread_count", lambda: 2)
+    threads = set()
+    area = te.Metric("Area", lambda ranking: threads.add(threading.get_ident()) or ranking.auc, over="ranking")
+    with joblib.parallel_config(**configured):
+        te.confidence_intervals(large, "y", "a", metrics=area)
+    assert (len(threads) > 1) == is_threaded

@@ -102,7 +102,8 @@ class Job(ABC):
         from joblib import Parallel, delayed
         from joblib.parallel import get_active_backend
 
-        backend, configured = get_active_backend(prefer="threads")
+        # Asked with a preference, joblib reports one job whatever was configured.
+        backend, configured = get_active_backend(prefer="threads")[0], get_active_backend()[1]
         if getattr(backend, "uses_threads", False):
             first = list(islice(tasks, 2))
             if len(first) < 2:
