@@ -59,7 +59,7 @@ def binomial_by_hand(data, by):
 
 
 def one_vs_rest(data, n_classes):
-    areas = [pds.query_roc_auc((Y == k).cast(pl.UInt32), f"p_{k}").alias(str(k)) for k in range(n_classes)]
+    areas = [pds.query_roc_auc((k == Y).cast(pl.UInt32), f"p_{k}").alias(str(k)) for k in range(n_classes)]
     return {"polars-ds": lambda: data.select(areas)}
 
 

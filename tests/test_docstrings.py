@@ -17,6 +17,8 @@ def test_examples(name):
     for test in doctest.DocTestFinder().find(import_module(name)):
         try:
             runner.run(test)
+        except doctest.UnexpectedException as failure:
+            raise failure.exc_info[1] from None
         except doctest.DocTestFailure as failure:
             pytest.fail(f"{failure.example.source}should give\n{failure.example.want}but gave\n{failure.got}")
     assert runner.tries > 0

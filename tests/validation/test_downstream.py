@@ -21,7 +21,7 @@ def once_and_thrice(frame):
 
 
 def test_repeats_do_not_narrow_intervals(once_and_thrice):
-    options = {"by": "Model", "case_col": "Row", "metrics": ["AUC"]}
+    options = {"by": "Model", "metrics": ["AUC"]}
     once, thrice = (columns(te.confidence_intervals(predictions(r), *SCORED, **options)) for r in once_and_thrice)
     assert once["Estimate"] == pytest.approx(columns(once_and_thrice[1])["AUC"])
     for end in ("Lower", "Upper"):
@@ -30,7 +30,7 @@ def test_repeats_do_not_narrow_intervals(once_and_thrice):
 
 
 def test_repeats_do_not_shrink_p_values(once_and_thrice):
-    options = {"model_col": "Model", "case_col": "Row", "metrics": ["AUC"]}
+    options = {"metrics": ["AUC"]}
     once, thrice = (columns(te.compare_models(predictions(r), *SCORED, **options)) for r in once_and_thrice)
     assert abs(thrice["Difference"][0]) == pytest.approx(abs(np.diff(columns(once_and_thrice[0])["AUC"])[0]))
     assert thrice["P"] == pytest.approx(once["P"], rel=0.15)
@@ -60,3 +60,12 @@ def test_participants_weights_and_difficulty_come_along(role, classes):
     assert compared["Difference"][0] == pytest.approx(result["d_Accuracy"].diff()[1])
     worst = te.most_challenging(*scored, by="Model", obs_id_col="id", difficulty_col="Difficulty", metric="Penalty")
     assert set(worst["id"]) < set(data["id"]) and (worst["Incorrect"] > 0).all()
+
+
+@pytest.mark.parametrize("function", [te.confidence_intervals, te.compare_models])
+def test_forgetting_the_participants_is_refused(function):
+    data = cases().assign(who=np.arange(120) // 4)
+    found = predictions(te.cross_validate(data, "y", MODELS, X, cluster_col="who", folds=3))
+    with pytest.raises(te.InputError, match=r"column 'who'.*cluster_col"):
+        function(found, *SCORED, metrics=["AUC"])
+    assert len(function(found, *SCORED, metrics=["AUC"], cluster_col="who")) == 1

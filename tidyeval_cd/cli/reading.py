@@ -20,7 +20,7 @@ def read_input(file: str, options: dict[str, Any], by: list[str], *, stream: boo
 
     def read(ids: list[str]) -> Any:
         source = file if piped is None else io.BytesIO(piped)
-        reading = options | {"id_columns": [*options["id_columns"], *ids]}
+        reading: dict[str, Any] = options | {"id_columns": [*options["id_columns"], *ids]}
         return scan_table(source, **reading) if stream else read_table(source, library="polars", **reading)
 
     data = read([])

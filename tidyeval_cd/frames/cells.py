@@ -26,7 +26,7 @@ class Stack:
     def digests(self) -> Array:
         """A number for each table that is the same for equal tables."""
         frame, bounds = self._built
-        totals = np.cumsum(pd.util.hash_pandas_object(frame, index=False).to_numpy()) if len(frame) else []
+        totals: Any = np.cumsum(pd.util.hash_pandas_object(frame, index=False).to_numpy()) if len(frame) else []
         return np.diff(np.append(np.uint64(0), np.asarray(totals, np.uint64))[bounds])
 
     @once

@@ -27,7 +27,7 @@ from tidyeval_cd.inference.freedom import freedom
 from tidyeval_cd.inference.irregular import is_maximum, maximum_test
 from tidyeval_cd.inference.pairing import pair_models
 from tidyeval_cd.inference.proportions import Proportion, mcnemar_test
-from tidyeval_cd.inference.settings import Method, Settings, check_one_identity, estimable_measures
+from tidyeval_cd.inference.settings import Method, Settings, estimable_measures, settle_identity
 from tidyeval_cd.inference.units import Units
 from tidyeval_cd.inputs.labels import Labels
 from tidyeval_cd.inputs.request import Name, Options, PredictionCols, Request
@@ -105,7 +105,7 @@ def compare_models(
     """
     settings = Settings.of(level, method, n_boot, random_state, n_jobs)
     request = Request.of(target_col, prediction_cols, type, {**options, "case_col": case_col})
-    check_one_identity(request)
+    request = settle_identity(data, request)
     paired = pair_models(data, request, model_col)
     study, first = paired.study, paired.panels[0][0]
     study.refuse_keys_named(_COLUMNS)

@@ -26,7 +26,7 @@ from tidyeval_cd.inference.irregular import allow_for_bias, is_maximum, maximum_
 from tidyeval_cd.inference.jackknife import skewness
 from tidyeval_cd.inference.proportions import Proportion, wilson_interval
 from tidyeval_cd.inference.ratios import is_ratio, ratio_interval
-from tidyeval_cd.inference.settings import Method, Settings, check_one_identity, estimable_measures
+from tidyeval_cd.inference.settings import Method, Settings, estimable_measures, settle_identity
 from tidyeval_cd.inference.units import Units
 from tidyeval_cd.inference.unseen import allow_for_empty_cells, allow_for_perfect_ranking
 from tidyeval_cd.inputs.request import Name, Options, PredictionCols, Request
@@ -63,7 +63,7 @@ def confidence_intervals(
         As for `evaluate`. With ``cluster_col``, every method keeps a participant's rows together.
     case_col
         Tells which rows are the same case, as in repeated cross-validation. They are scored singly, and count as
-        one observation.
+        one observation. For the Predictions of `cross_validate` it is ``Row`` by default.
     level
         The confidence level, between 0 and 1.
     method
@@ -99,7 +99,7 @@ def confidence_intervals(
     """
     settings = Settings.of(level, method, n_boot, random_state, n_jobs)
     request = Request.of(target_col, prediction_cols, type, {**options, "case_col": case_col})
-    check_one_identity(request)
+    request = settle_identity(data, request)
     study = prepare(data, request)
     study.refuse_keys_named(_COLUMNS)
     measures, units = estimable_measures(study), Units(study.parts[0], study)

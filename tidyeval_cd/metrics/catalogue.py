@@ -190,8 +190,8 @@ ADDED = (
     _cell("TN", "higher", "Negative cases called negative"),
     _cell("FN", "lower", "Positive cases called negative"),
 
-    _error("R2", lambda r: 1 - _rse(r), "1 - MSE / the MSE of predicting the mean target", default=GAUSSIAN, better="higher", limits=(-inf, 1),
-           aliases=("r_squared", "r2_score")),
+    _error("R2", lambda r: 1 - _rse(r), "1 - MSE / the MSE of predicting the mean target", default=GAUSSIAN,
+           better="higher", limits=(-inf, 1), aliases=("r_squared", "r2_score")),
     _error("Median AE", lambda r: r.median_error, "The median absolute error"),
     _error("Max Error", lambda r: r.max_error, "The largest absolute error"),
     _error("Bias", lambda r: r.mean(lambda target, prediction: prediction - target),

@@ -12,7 +12,7 @@ from tidyeval_cd.arrays.threads import once
 from tidyeval_cd.cases import Cases, Task
 from tidyeval_cd.errors import InputError, LimitError, did_you_mean, listing
 from tidyeval_cd.frames.source import Source, as_names
-from tidyeval_cd.inference.settings import Settings, check_one_identity, estimable_measures
+from tidyeval_cd.inference.settings import Settings, estimable_measures, settle_identity
 from tidyeval_cd.inference.units import Units
 from tidyeval_cd.inputs.labels import Labels, sort_labels
 from tidyeval_cd.inputs.request import Name, PredictionCols, Request
@@ -65,7 +65,7 @@ class Subject:
             model_col = Source(data).column(model_col, "model_col").name
             options["by"] += [model_col] * (model_col not in options["by"])
         request = Request.of(target_col, prediction_cols, type, {**options, "case_col": case_col})
-        check_one_identity(request)
+        request = settle_identity(data, request)
         subject = cls(data, options, prepare(data, request), settings, reference, model_col)
         if subject.n_groups > MAX_GROUPS:
             raise LimitError(
