@@ -21,7 +21,8 @@ def plain():
 
 def many_groups():
     data = inputs.binomial(2_000_000, g=10_000)
-    compare("binomial, 2M rows in 10,000 groups", flat(data, by="g"), peers.binomial(data, "g"), 10)
+    for name, peer in peers.binomial(data, "g").items():
+        compare("binomial, 2M rows in 10,000 groups", flat(data, by="g"), {name: peer}, 10)
 
 
 def difficulty():

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.arrays.threads import in_threads
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,13 @@ def constant(value: object, n_rows: int) -> Coded:
 
 def take(table: Table, rows: Array | slice) -> Table:
     """Pick rows of a table that has no nested columns."""
-    taken: Table = {}
-    for name, column in table.items():
+
+    def pick(column: Array | Coded | Nested) -> Array | Coded:
         assert not isinstance(column, Nested)
-        taken[name] = Coded(column.codes[rows], column.levels) if isinstance(column, Coded) else column[rows]
-    return taken
+        return Coded(column.codes[rows], column.levels) if isinstance(column, Coded) else column[rows]
+
+    size = 0 if isinstance(rows, slice) else np.size(rows)
+    return dict(zip(table, in_threads(pick, table.values(), size), strict=True))
 
 
 def stack(tables: Sequence[Table]) -> Table:

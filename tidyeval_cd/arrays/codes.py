@@ -50,6 +50,14 @@ def encode(values: Array, low: int, high: int) -> Codes:
     return Codes(examples[used], np.cumsum(used, dtype=np.int32) - np.int32(1), values, low)
 
 
+def encode_hashes(hashes: Array) -> Codes:
+    """Number evenly spread 64-bit values in order of appearance, not in sorted order."""
+    slots = np.zeros(1 << (hashes.size + hashes.size // 2).bit_length(), np.int32)
+    codes, examples, seen = np.empty(hashes.size, np.int32), np.empty(hashes.size, np.int32), np.empty_like(hashes)
+    n_levels = _probe(hashes, slots, seen, examples, codes)
+    return Codes(examples[:n_levels].copy(), np.arange(n_levels, dtype=np.int32), codes, 0)
+
+
 def combine(outer: Array, n_outer: int, inner: Array, n_inner: int) -> Codes:
     """Number the pairs of two codes that occur. An empty `outer` stands for a single level."""
     if not outer.size:
@@ -80,6 +88,22 @@ def _encode_by_sorting(values: Array, high: int) -> Codes:
     codes[rows] = np.cumsum(starts, dtype=np.int32) - 1
     examples = rows[starts].astype(np.int32)
     return Codes(examples, np.arange(examples.size, dtype=np.int32), codes, 0)
+
+
+@kernel
+def _probe(hashes: Array, out_slots: Array, out_seen: Array, out_examples: Array, out_codes: Array) -> int:
+    """Open addressing. A slot holds a level plus 1, or 0 while it is free."""
+    mask, n_levels = np.uint64(out_slots.size - 1), 0
+    for i in range(hashes.size):
+        slot = hashes[i] & mask
+        while out_slots[slot] and out_seen[out_slots[slot] - 1] != hashes[i]:
+            slot = (slot + np.uint64(1)) & mask
+        if not out_slots[slot]:
+            out_seen[n_levels], out_examples[n_levels] = hashes[i], i
+            n_levels += 1
+            out_slots[slot] = n_levels
+        out_codes[i] = out_slots[slot] - 1
+    return n_levels
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tidyeval_cd.arrays.sorting import group_bounds, group_order
-from tidyeval_cd.arrays.threads import in_threads
+from tidyeval_cd.arrays.threads import Memo, in_threads
 from tidyeval_cd.cases import Cases
 from tidyeval_cd.table import Coded, Table, stack, take
 from tidyeval_cd.tallies import Tallies
@@ -18,10 +18,10 @@ GROUP = "\0group"
 Tabulate: TypeAlias = Callable[[Tallies], Table]
 
 
-def class_by_class(cases: Cases, tabulate: Tabulate) -> Table:
+def class_by_class(cases: Cases, tabulate: Tabulate, sorts: Memo | None = None) -> Table:
     """The table of the positive class; or, with a `Class` column, of each class that a group holds or predicts."""
     if cases.task == "binomial":
-        return tabulate(Tallies(cases))
+        return tabulate(Tallies(cases, sorts=sorts))
     is_present = Tallies(cases).is_present
 
     def table_of(position: int) -> Table:

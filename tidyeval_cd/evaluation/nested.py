@@ -137,7 +137,7 @@ def roc(study: Study) -> Stacked:
     cases = study.cases
     if not any(measure.by_difficulty for measure in study.measures):
         cases = replace(cases, if_right=None, if_wrong=None)
-    return _stacked(class_by_class(cases, roc_points), cases.n_groups)
+    return _stacked(class_by_class(cases, roc_points, study.sorts), cases.n_groups)
 
 
 def confusion_matrix(study: Study) -> Stacked:

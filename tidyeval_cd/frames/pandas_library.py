@@ -127,7 +127,13 @@ class Pandas(Library):
         return np.concatenate(sizes), dict(pd.concat(parts, ignore_index=True).items())
 
     def from_columns(self, columns: dict[Any, Any]) -> Any:
-        return pd.DataFrame(columns)
+        if all(len(column) < 100_000 for column in columns.values()):
+            return pd.DataFrame(columns)
+        # Long columns are not copied again, unless they are views, which may be of the user's frame.
+        owned = {
+            name: np.require(c, requirements="OW") if isinstance(c, np.ndarray) else c for name, c in columns.items()
+        }
+        return pd.DataFrame(owned, copy=False)
 
     def select(self, frame: Any, names: list[Any]) -> Any:
         return frame[names]

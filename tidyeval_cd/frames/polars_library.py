@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tidyeval_cd.arrays.codes import encode
+from tidyeval_cd.arrays.codes import encode_hashes
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.threads import in_slices
 from tidyeval_cd.errors import InputTypeError
@@ -111,10 +111,10 @@ def _as_enum_if_few(column: Any) -> Any:
 
 
 def _ranks_by_hash(column: Any, seed: int = 0) -> tuple[Array, int]:
-    # With many distinct values, sorting their hashes is several times faster than any hash table of polars.
-    hashed = encode((column.hash(seed).to_numpy() >> np.uint64(2)).view(np.int64), 0, 2**62 - 1)
-    levels = column.gather(hashed.examples)
-    if not levels.gather(hashed.codes).equals(column):
+    # With many distinct values, numbering their hashes is several times faster than any encoding of polars.
+    hashed = encode_hashes(column.hash(seed).to_numpy())
+    levels, codes = LIBRARY.take(column, hashed.examples), hashed.codes
+    if not all(in_slices(lambda rows: LIBRARY.take(levels, codes[rows]).equals(column[rows]), codes.size)):
         return _ranks_by_hash(column, seed + 1)
     order = (levels.cast(pl.String) if levels.dtype == pl.Categorical else levels).arg_sort(nulls_last=True)
     rank = np.empty(hashed.n_levels, np.int32)

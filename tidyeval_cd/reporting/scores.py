@@ -87,7 +87,8 @@ class Scores:
             yield (
                 "The d_ metrics weigh each case by its difficulty: a right answer earns more on a hard case, and a "
                 "wrong one costs more on an easy case. Compare them with each other and with their own baselines, "
-                "not with the conventional metrics."
+                "not with the conventional metrics. Below a d_Accuracy of 0.5 they favour, among equally accurate "
+                "models, the one that misses the easier cases."
             )
         yield from self.notes
 
