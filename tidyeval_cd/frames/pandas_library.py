@@ -131,7 +131,8 @@ class Pandas(Library):
             return pd.DataFrame(columns)
         # Long columns are not copied again, unless they are views, which may be of the user's frame.
         owned = {
-            name: np.require(c, requirements="OW") if isinstance(c, np.ndarray) else c for name, c in columns.items()
+            name: np.require(c, requirements=["O", "W"]) if isinstance(c, np.ndarray) else c
+            for name, c in columns.items()
         }
         return pd.DataFrame(owned, copy=False)
 
