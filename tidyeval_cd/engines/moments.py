@@ -111,7 +111,7 @@ class _LazyResiduals(_Lazy, Residuals):
         return self._need("n")
 
     @property
-    def _error_sums(self) -> Array:
+    def error_sums(self) -> Array:
         return self._need("errors", ERRORS)
 
     @property
@@ -149,7 +149,7 @@ def _merge_targets(first: Array, second: Array) -> Array:
     return np.array([first[0] + second[0], np.fmin(first[1], second[1]), np.fmax(first[2], second[2])])
 
 
-ERRORS = Question(lambda tallies: tallies.residuals._error_sums)
+ERRORS = Question(lambda tallies: tallies.residuals.error_sums)
 TARGETS = Question(
     lambda tallies: np.array([tallies.grouping.sum(tallies.cases.target), *tallies.residuals.target_extremes]),
     _merge_targets,
@@ -157,5 +157,5 @@ TARGETS = Question(
 # For each answer that is a quantile: of which values, and at which levels.
 QUANTILES: dict[str, tuple[Callable[[Tallies], Rows], list[float]]] = {
     "target quartiles": (lambda tallies: Rows.of(tallies.cases.target, tallies.grouping), [0.25, 0.75]),
-    "median error": (lambda tallies: Rows.of(tallies.residuals._distances(), tallies.grouping), [0.5]),
+    "median error": (lambda tallies: Rows.of(tallies.residuals.distances(), tallies.grouping), [0.5]),
 }

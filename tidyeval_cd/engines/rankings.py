@@ -46,10 +46,10 @@ class BatchTallies(Tallies):
         if ranked.kind == "pooled":
             ranking = self.pooled_ranking
         elif ranked.kind == "balanced":
-            ranking = self._rank(ranked.position, self._balanced)
+            ranking = self.rank(ranked.position, self._balanced)
         else:
             ranking = self.ranking(ranked.position)
-        ranking = ranking._on_grid if ranked.on_grid else ranking
+        ranking = ranking.on_grid if ranked.on_grid else ranking
         right, wrong = ranking.difficulty if by_difficulty and ranking.difficulty else (None, None)
         return Rows.of(ranking.scores, ranking.grouping, ranking.labels == ranking.positive, right=right, wrong=wrong)
 
@@ -138,7 +138,7 @@ def _first_runs(rows: Rows, runs: Array, n_blocks: Array | int) -> Array:
 
 def _sweep(rows: Rows) -> Array:
     with np.errstate(all="ignore"):
-        return ranking_of(rows)._sums
+        return ranking_of(rows).totals
 
 
 def _joined(parts: list[tuple[int, Swept]]) -> Swept:

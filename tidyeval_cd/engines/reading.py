@@ -102,7 +102,7 @@ class _BatchSource(Source):
         describe: Describe | None = None,
     ) -> None:
         self.library, self.frame, self.grouped_by = library_named(library), columns, {}
-        self.names, self._name_counts = names, Counter(names)
+        self.names, self.name_counts = names, Counter(names)
         self.n_rows = 0 if group is None else group.size
         self._group, self._describe = group, describe
 

@@ -31,7 +31,7 @@ class WholeTallies(Tallies):
             known["auc_variance"] = np.where(counted.is_counted, variance, np.nan)
         vars(self).update(known)
 
-    def _rank(self, position: int | None, grouping: Grouping, *, by_difficulty: bool = False) -> Ranking:
+    def rank(self, position: int | None, grouping: Grouping, *, by_difficulty: bool = False) -> Ranking:
         return self._rankings[Ranked("plain" if grouping is self.grouping else "balanced", position)]
 
 
@@ -53,9 +53,9 @@ class _Areas:
 def exact_areas(swept: Mapping[Ranked, Swept], grid: int | None) -> dict[Ranked, Any]:
     def exact(key: Ranked) -> Ranking:
         ranking = ranking_of(swept[key].blocks, None if key.on_grid else grid)
-        vars(ranking)["_sums"] = swept[key].sums
+        vars(ranking)["totals"] = swept[key].sums
         if key._replace(on_grid=True) in swept and not key.on_grid:
-            vars(ranking)["_on_grid"] = exact(key._replace(on_grid=True))
+            vars(ranking)["on_grid"] = exact(key._replace(on_grid=True))
         return ranking
 
     return {key: _Areas(exact(key)) for key in swept if not key.on_grid}

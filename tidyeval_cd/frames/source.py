@@ -88,7 +88,7 @@ class Source:
         self.library = library
         self.frame, self.grouped_by = library.ungroup(data)
         self.names = library.names(self.frame)
-        self._name_counts = Counter(self.names)
+        self.name_counts = Counter(self.names)
         self.n_rows = len(self.frame)
         check_rows(self.n_rows)
 
@@ -99,9 +99,9 @@ class Source:
     def column(self, name: Any, argument: str) -> Column:
         if not isinstance(name, str | int | np.integer):
             raise InputTypeError(f"{argument} must be the name of one column, but is {type(name).__name__}.")
-        if name not in self._name_counts:
+        if name not in self.name_counts:
             raise ColumnNotFoundError(name, argument, self.names)
-        if self._name_counts[name] > 1:
+        if self.name_counts[name] > 1:
             raise InputError(f"The data has several columns named {name!r} ({argument}). Rename all but one.")
         return Column(self.library, self.frame[name], name, argument)
 

@@ -63,7 +63,7 @@ class Tallies:
 
     def ranking(self, position: int | None = None) -> Ranking:
         """The positive class, or the class at `position` of a multinomial task, against the rest."""
-        return self._made.get(("ranking", position), lambda: self._rank(position, self.grouping, by_difficulty=True))
+        return self._made.get(("ranking", position), lambda: self.rank(position, self.grouping, by_difficulty=True))
 
     def per_class(self, measure: Callable[[Ranking], Array], *, balanced: bool = False) -> Array:
         """A column for each class against the rest. `balanced` makes each class of the rest weigh the same."""
@@ -71,7 +71,7 @@ class Tallies:
 
         def measure_class(position: int) -> Array:
             with np.errstate(all="ignore"):
-                return measure(self._rank(position, grouping) if grouping else self.ranking(position))
+                return measure(self.rank(position, grouping) if grouping else self.ranking(position))
 
         n_classes = len(self.cases.classes)
         return np.column_stack(in_threads(measure_class, range(n_classes), len(self.cases) * n_classes))
@@ -134,7 +134,7 @@ class Tallies:
         balanced = per_case.reshape(len(weights), -1).take(cell, axis=1)
         return replace(self.grouping, weights=balanced * weights if weights.size else balanced)
 
-    def _rank(self, position: int | None, grouping: Grouping, *, by_difficulty: bool = False) -> Ranking:
+    def rank(self, position: int | None, grouping: Grouping, *, by_difficulty: bool = False) -> Ranking:
         cases = self.cases
         return Ranking(
             cases.scores[position or 0],

@@ -54,16 +54,16 @@ class Ranking:
 
     @property
     def average_precision(self) -> Array:
-        return self._sums[sums.STEP_PRECISION] / self._sums[sums.POSITIVES]
+        return self.totals[sums.STEP_PRECISION] / self.totals[sums.POSITIVES]
 
     @property
     def pr_auc(self) -> Array:
-        return self._sums[sums.TRAPEZOID_PRECISION] / self._sums[sums.POSITIVES]
+        return self.totals[sums.TRAPEZOID_PRECISION] / self.totals[sums.POSITIVES]
 
     @once
     def auc_variance(self) -> Array:
         """DeLong's variance for independent cases, each counted as often as its weight."""
-        positives, negatives, concordant, discordant, negative_squares, positive_squares = self._sums[:6]
+        positives, negatives, concordant, discordant, negative_squares, positive_squares = self.totals[:6]
         of_negatives = (negative_squares / negatives - (concordant / negatives) ** 2) / positives**2
         of_positives = (positive_squares / positives - (discordant / positives) ** 2) / negatives**2
         variance = np.maximum(of_positives, 0) / (positives - 1) + np.maximum(of_negatives, 0) / (negatives - 1)
@@ -102,19 +102,19 @@ class Ranking:
         """The curve whose area `auc` is, and on a grid which of its points count."""
         if not self.grid:
             return self.curve(), None
-        curve = self._on_grid.curve()
+        curve = self.on_grid.curve()
         return curve, np.isfinite(curve.threshold) | ~np.asarray(self._lacks_origin)[curve.group]
 
     @once
-    def _sums(self) -> Array:
+    def totals(self) -> Array:
         return self._sweep(self._sorted(), self.grouping.weights)[0]
 
     @property
     def _roc_sums(self) -> Array:
-        return self._on_grid._sums if self.grid else self._sums
+        return self.on_grid.totals if self.grid else self.totals
 
     @once
-    def _on_grid(self) -> "Ranking":
+    def on_grid(self) -> "Ranking":
         assert self.grid
         thresholds = np.linspace(0, 1, self.grid)
         lowered = self.sorts.get("grid", lambda: thresholds[np.searchsorted(thresholds, self.scores, "right") - 1])

@@ -28,7 +28,7 @@ class Residuals:
         return self.grouping.sums(lambda rows: [loss(self.target[rows], self.prediction[rows])])[0] / self.n
 
     @once
-    def _error_sums(self) -> Array:
+    def error_sums(self) -> Array:
         def terms(rows: slice) -> tuple[Array, ...]:
             error = self.prediction[rows] - self.target[rows]
             return np.abs(error), error * error
@@ -37,11 +37,11 @@ class Residuals:
 
     @property
     def absolute_error(self) -> Array:
-        return self._error_sums[0]
+        return self.error_sums[0]
 
     @property
     def squared_error(self) -> Array:
-        return self._error_sums[1]
+        return self.error_sums[1]
 
     @once
     def log_errors(self) -> Array:
@@ -84,12 +84,12 @@ class Residuals:
 
     @once
     def median_error(self) -> Array:
-        return self.grouping.quantiles(self._distances(), [0.5], self.sorts.get("error", Memo))[0]
+        return self.grouping.quantiles(self.distances(), [0.5], self.sorts.get("error", Memo))[0]
 
     @once
     def max_error(self) -> Array:
-        return self.grouping.extremes(self._distances())[1]
+        return self.grouping.extremes(self.distances())[1]
 
-    def _distances(self) -> Array:
+    def distances(self) -> Array:
         distances = self.prediction - self.target
         return np.abs(distances, out=distances)
