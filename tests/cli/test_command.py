@@ -189,3 +189,23 @@ def test_groups_that_are_one_number_stay_apart(run, tmp_path, keys, expected):
     (tmp_path / "in.csv").write_text(f"version,y,p\n{keys[0]},0.5,1\n{keys[1]},1.5,1\n")
     options = ["--target-col", "y", "--prediction-cols", "p", "--by", "version", "--metrics", "mae", "--format", "json"]
     assert [row["version"] for row in json.loads(run("evaluate", tmp_path / "in.csv", *options)[1])] == expected
+
+
+def test_repeats_in_a_file_of_out_of_fold_predictions_count_once(table, tmp_path):
+    repeats = [TABLE.with_row_index("Row").with_columns(pl.col("Row") % 240, Repeat=n, Fold=1) for n in (1, 2, 3)]
+    data = pl.concat(repeats).drop("participant", "visit", "difficulty").rename({"model": "Model"})
+    data.write_csv(tmp_path / "in.csv")
+    options = {"metrics": ["AUC"], "case_col": "Row"}
+    for command, function, by in (
+        ("intervals", te.confidence_intervals, ["Model"]),
+        ("compare", te.compare_models, []),
+    ):
+        found = table(command, tmp_path / "in.csv", *SCORED, "--metrics", "auc", *(["--by", *by] if by else []))
+        assert_same(found, function(data, "diagnosis", "probability", by=by, **options))
+
+
+def test_difficulty_does_not_merge_the_values_of_other_columns(run, tmp_path):
+    (tmp_path / "in.csv").write_text("code,x,y\n1.1,0,a\n1.10,1,a\n2,2.5,b\n3,10,b\n4,11,b\n")
+    options = ["--target-col", "y", "--feature-cols", "x", "--method", "kdn", "--k", "2"]
+    lines = run("difficulty", tmp_path / "in.csv", *options)[1].splitlines()
+    assert [line.split(",")[0] for line in lines] == ["code", "1.1", "1.10", "2", "3", "4"]

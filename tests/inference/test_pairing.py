@@ -74,7 +74,7 @@ def changed(data, column, value):
     ("change", "options", "message"),
     [
         (lambda d: d, {"case_col": None}, "pass case_col.*order of the rows is never"),
-        (lambda d: d, {"model_col": None}, "Say which models"),
+        (lambda d: d.rename(columns={"model": "run"}), {"model_col": None}, "Say which models"),
         (lambda d: d, {"model_col": "modle"}, "model_col='modle' is not a column"),
         (lambda d: d, {"reference": "B"}, "not one of the models 'a', 'b'. Did you mean 'b'"),
         (lambda d: d, {"reference": ["a"]}, "not one of the models"),

@@ -69,3 +69,31 @@ def test_forgetting_the_participants_is_refused(function):
     with pytest.raises(te.InputError, match=r"column 'who'.*cluster_col"):
         function(found, *SCORED, metrics=["AUC"])
     assert len(function(found, *SCORED, metrics=["AUC"], cluster_col="who")) == 1
+
+
+@pytest.mark.parametrize(
+    ("option", "message"), [({"positive": 0}, "Pass positive=0"), ({"cutoff": 0.2}, "run's cutoff")]
+)
+def test_forgetting_how_the_run_called_its_classes_is_refused(option, message):
+    result = te.cross_validate(cases(), "y", MODELS, X, folds=3, **option)
+    options = {"by": "Model", "metrics": ["Accuracy"]}
+    with pytest.raises(te.InputError, match=message):
+        te.confidence_intervals(predictions(result), *SCORED, **options)
+    found = te.confidence_intervals(predictions(result), *SCORED, **options, **option)
+    assert columns(found)["Estimate"] == pytest.approx(columns(result)["Accuracy"])
+
+
+def test_the_runs_weights_are_used_again():
+    result = te.cross_validate(cases().assign(w=np.arange(120) % 3 + 1), "y", MODELS, X, folds=3, weight_col="w")
+    found = te.confidence_intervals(predictions(result), *SCORED, by="Model", metrics=["AUC"])
+    assert columns(found)["Estimate"] == pytest.approx(columns(result)["AUC"])
+
+
+def test_repeats_do_not_narrow_the_intervals_of_other_functions(once_and_thrice):
+    once, thrice = map(predictions, once_and_thrice)
+    for function, options, end in [
+        (te.evaluate, {"nested": False}, "Lower CI"),
+        (te.calibration_curve, {"n_bins": 1}, "Lower"),
+    ]:
+        narrow, wide = (columns(function(rows, *SCORED, by="Model", **options))[end] for rows in (thrice, once))
+        assert narrow == pytest.approx(wide, abs=0.005)

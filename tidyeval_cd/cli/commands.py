@@ -13,6 +13,7 @@ from tidyeval_cd.cli.terminal import print_readable
 from tidyeval_cd.errors import InputError
 from tidyeval_cd.files.destination import check_destination
 from tidyeval_cd.files.write import check_output, print_table, write_table
+from tidyeval_cd.inputs.own_tables import CROSS_VALIDATED
 
 _FUNCTIONS = {
     "evaluate": "evaluate",
@@ -46,12 +47,19 @@ def run(options: dict[str, Any]) -> None:
         is_row_level = (table_name or "").casefold() == "predictions"
         stream = command in ("evaluate", "challenging") and not is_row_level and is_large(file)
 
+    if command == "compare" and not {"model_col", "model_cols"} & arguments.keys():
+        arguments["model_col"] = "Model"
+    named = list(dict.fromkeys(_column_names(arguments)))
     reading |= {
-        "columns": list(dict.fromkeys(_column_names(arguments))),
+        "columns": named,
         "id_columns": [arguments[name] for name in _IDS if name in arguments],
-        "keep_others": command == "difficulty",
+        # Out-of-fold predictions are read whole: their other columns say which rows belong together.
+        "keep_others": command == "difficulty" or CROSS_VALIDATED,
     }
-    data = read_input(file, reading, arguments.get("by", []), stream=stream)
+    keys = [*arguments.get("by", []), arguments.get("model_col")]
+    data = read_input(
+        file, reading, lambda name: name in keys or ("feature_cols" in arguments and name not in named), stream=stream
+    )
     with interpreting_small_inputs() if command in ("evaluate", "challenging") else nullcontext():
         result = getattr(te, _FUNCTIONS[command])(data, **arguments)
     if table_name:

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ from tidyeval_cd.files.read import read_table, scan_table
 _LARGE_ROWS, _LARGE_BYTES = 50_000_000, 2**30
 
 
-def read_input(file: str, options: dict[str, Any], by: list[str], *, stream: bool) -> Any:
-    """The table in `file`, as a polars frame or, if `stream`, a lazy one."""
+def read_input(file: str, options: dict[str, Any], is_label: Callable[[str], bool], *, stream: bool) -> Any:
+    """The table in `file`, as a polars frame or, if `stream`, a lazy one. `is_label` tells names from numbers."""
     piped = _piped(file)
 
     def read(ids: list[str]) -> Any:
@@ -24,7 +25,7 @@ def read_input(file: str, options: dict[str, Any], by: list[str], *, stream: boo
         return scan_table(source, **reading) if stream else read_table(source, library="polars", **reading)
 
     data = read([])
-    decimals = [name for name, dtype in data.collect_schema().items() if name in by and dtype.is_float()]
+    decimals = [name for name, dtype in data.collect_schema().items() if is_label(name) and dtype.is_float()]
     if not decimals:
         return data
     # Versions 1.1 and 1.10 are one number but two groups. Such a column stays as it was written.

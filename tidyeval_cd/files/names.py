@@ -28,6 +28,8 @@ class Selection:
 
     wanted: Sequence[str]
     keep_others: bool
+    # If the file has all of these, its other columns come too.
+    keep_others_with: Sequence[str] = ()
 
     def apply(self, header: Sequence[str], file_name: str) -> dict[str, int]:
         """Give each column of the result its position in `header`."""
@@ -46,7 +48,7 @@ class Selection:
                     f"{listing(header[position] for position in matches)}. Give them distinct names."
                 )
             chosen[name] = matches[0]
-        if self.keep_others:
+        if self.keep_others or (self.keep_others_with and set(self.keep_others_with) <= set(header)):
             taken = set(chosen.values())
             for position, name in enumerate(header):
                 if position not in taken and chosen.setdefault(name, position) != position:

@@ -28,7 +28,7 @@ def read_table(
     source: FileLike,
     *,
     columns: Names = None,
-    keep_others: bool = False,
+    keep_others: bool | Iterable[str] = False,
     id_columns: Names = None,
     library: str = "pandas",
     sheet: str | None = None,
@@ -47,8 +47,8 @@ def read_table(
         The file, or a stream such as ``sys.stdin.buffer``.
     columns : str or list of str, optional
         The columns to read. Letter case and stray spaces don't matter; the result spells them as here.
-    keep_others : bool, default False
-        Keep the other columns too, all in the file's order.
+    keep_others : bool or list of str, default False
+        Keep the other columns too, all in the file's order. A list does so only if the file has all of those.
     id_columns : str or list of str, optional
         Columns of codes: whole numbers or text, never decimals, so ``1.1`` and ``1.10`` stay distinct.
         ``007`` and ``7`` do so in any column. These columns are read as if listed in `columns`.
@@ -94,7 +94,7 @@ def scan_table(
     source: FileLike,
     *,
     columns: Names = None,
-    keep_others: bool = False,
+    keep_others: bool | Iterable[str] = False,
     id_columns: Names = None,
     sheet: str | None = None,
     separator: str | None = None,
@@ -119,10 +119,11 @@ def scan_table(
 
 
 def _check(
-    columns: Names, keep_others: bool, ids: Names, separator: str | None, decimal: str | None, missing: Names
+    columns: Names, keep_others: Any, ids: Names, separator: str | None, decimal: str | None, missing: Names
 ) -> tuple[Selection, TextOptions]:
     wanted, ids = check_names("columns", columns), check_names("id_columns", ids)
-    keep_others = check_flag("keep_others", keep_others) or not wanted
+    signs = check_names("keep_others", keep_others) if isinstance(keep_others, Iterable) else []
+    keep_others = (not isinstance(keep_others, Iterable) and check_flag("keep_others", keep_others)) or not wanted
     if separator == r"\t":  # as a shell passes it
         separator = "\t"
     if separator is not None and not (isinstance(separator, str) and re.fullmatch("[\t !#-~]", separator)):
@@ -130,7 +131,7 @@ def _check(
     if decimal is not None:
         decimal = check_choice("decimal", decimal, [".", ","])
     options = TextOptions(separator, decimal, check_names("missing_values", missing), ids)
-    return Selection([*wanted, *ids], keep_others), options
+    return Selection([*wanted, *ids], keep_others, signs), options
 
 
 @contextmanager

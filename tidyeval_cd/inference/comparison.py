@@ -63,7 +63,7 @@ def compare_models(
     data, target_col, prediction_cols, type, **options
         As for `evaluate`. ``model_cols`` gives models that each have their own columns, and pairs them by row.
     model_col
-        The column that holds each row's model; by default ``Model``. Needs `case_col` or ``id_col``.
+        Holds each row's model; by default the column ``Model``, in any letter case. Needs `case_col` or ``id_col``.
     case_col
         Tells which case each row is. A case that a model predicts several times counts as one observation.
     reference

@@ -45,6 +45,9 @@ def pair_models(data: Any, request: Request, model_col: Name | None) -> Paired:
         return _wide(prepare(data, request))
     source = Source(data)
     if model_col is None and MODEL not in source.names:
+        alike = [name for name in source.names if str(name).casefold() == MODEL.casefold()]
+        model_col = alike[0] if len(alike) == 1 else None
+    if model_col is None and MODEL not in source.names:
         raise InputError(
             "Say which models to compare: model_col names the column that holds each row's model, and model_cols, "
             "in place of prediction_cols, names each model's own columns."

@@ -1,13 +1,13 @@
 """The arguments that intervals and comparisons share."""
 
-import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from tidyeval_cd.errors import InputError
 from tidyeval_cd.frames.source import Source
+from tidyeval_cd.inputs.own_tables import as_in_the_run
 from tidyeval_cd.inputs.request import Request
 from tidyeval_cd.inputs.study import Study
 from tidyeval_cd.metrics.measures import Measure
@@ -15,7 +15,6 @@ from tidyeval_cd.metrics.selection import Selection
 from tidyeval_cd.options import check_choice, check_integer, check_number
 
 Method: TypeAlias = Literal["auto", "bootstrap"]
-_PREDICTIONS = r"Target|Prediction(_.*)?|Predicted Class|Row|Repeat|Fold|Weight|Difficulty|Model"
 
 MAX_RESAMPLES = 1_000_000
 # Fewer resamples leave a standard error uncertain by a tenth or more.
@@ -54,20 +53,7 @@ def settle_identity(data: Any, request: Request) -> Request:
         raise InputError(
             "Pass id_col, to make one case of each ID's rows, or case_col, to score those rows singly; got both."
         )
-    source = Source(data)
-    is_cross_validated = {"Target", "Row", "Repeat", "Fold"} <= set(source.names)
-    if request.id_col is not None or request.case_col is not None or not is_cross_validated:
-        return request
-    # The only column there that keeps a user's name is that of the participants whom the folds kept whole.
-    grouped_by = [column.name for column in source.group_columns(request.by)]
-    after_groups = source.names[source.names.index("Target") :]
-    unknown = [name for name in after_groups if name not in grouped_by and not re.fullmatch(_PREDICTIONS, str(name))]
-    if unknown and request.cluster_col is None:
-        raise InputError(
-            f"These cross-validated predictions have the column {unknown[0]!r}. If it names participants, pass it as "
-            'id_col or cluster_col, as in the run; if the rows are independent, pass case_col="Row".'
-        )
-    return replace(request, case_col="Row")
+    return as_in_the_run(Source(data), request)
 
 
 def estimable_measures(study: Study, *, comparing: bool = False) -> list[Measure]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from numbers import Real
 from typing import Any
 
@@ -47,6 +47,8 @@ class Labels:
 
     def find(self, label: Any) -> int | None:
         """The position of a label. Text stands for a number, but "007" is not "7"."""
+        if not isinstance(label, Hashable):
+            raise InputTypeError(f"A label must be one plain value, but got {type(label).__name__}.")
         if label in self._exact:
             return self._exact[label]
         found = self._exact.get(_as_number(label)) if isinstance(label, str) else self._by_number.get(label)

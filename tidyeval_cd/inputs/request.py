@@ -64,6 +64,8 @@ class Request:
     are_classes: bool = False
     # What the caller calls `case_col`, for messages.
     case_argument: str = "case_col"
+    # Whether the default cutoff must give the classes that a Predictions table already holds.
+    keeps_calls: bool = False
 
     @classmethod
     def of(

@@ -13,6 +13,7 @@ from tidyeval_cd.cases import Cases, stack_cases
 from tidyeval_cd.errors import InputError
 from tidyeval_cd.frames.library import Library
 from tidyeval_cd.frames.source import Groups, Source, find_groups
+from tidyeval_cd.inputs.own_tables import check_against_calls, repeats_as_clusters
 from tidyeval_cd.inputs.participants import Participants
 from tidyeval_cd.inputs.predictions import read_predictions
 from tidyeval_cd.inputs.request import Request
@@ -99,6 +100,11 @@ def prepare(data: Any, request: Request, *, with_spread: bool = False) -> Study:
         "identity": None if roles.identity is None else roles.identity.codes.codes,
         "row": roles.target.positions,
     }
+    # An engine's batch holds only the columns that were named.
+    if source is not data:
+        check_against_calls(source, request, roles, models[0])
+        if roles.cluster is None:
+            shared["cluster"] = repeats_as_clusters(source, request, roles.target.positions)
     difficulties = [column.numbers(0, 1) for column in roles.difficulties]
     if request.id_col is not None and roles.identity is not None:
         ids = Participants(roles.identity, groups.codes, groups.n_groups)

@@ -66,7 +66,10 @@ def _amount(subject: Subject) -> str:
         each = " for each model"
     dropped = int(subject.study.rows_dropped[:: len(subject.study.parts)].sum())
     missing = f", of which {dropped:,} left out for missing values" * bool(dropped)
-    return f"{counted(Source(subject.data).n_rows, 'row')}{missing}; {span} cases{each}"
+    rows, study = counted(Source(subject.data).n_rows, "row"), subject.study
+    if study.request.case_col is not None and sizes.max() > len(study.identities):
+        return f"{rows}{missing}; {counted(len(study.identities), 'case')}, with {span} predictions{each}"
+    return f"{rows}{missing}; {span} cases{each}"
 
 
 def _case(subject: Subject) -> str:
