@@ -6,11 +6,12 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 import tidyeval_cd as te
 from tidyeval_cd.difficulty.choices import METHODS
-from tidyeval_cd.errors import LimitError, MissingValueError
+from tidyeval_cd.errors import FitError, LimitError, MissingValueError
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -64,6 +65,7 @@ def test_the_index_is_kept_and_methods_do_not_affect_each_other(blobs, quick):
         ((30, 30), {"feature_cols": ["x1", "y"]}, "cannot be a feature"),
         ((30, 30), {"feature_cols": []}, "no feature columns"),
         ((30, 30), {"id_col": "y"}, "both target_col and id_col"),
+        ((30, 30), {"id_col": pd.Series(range(60))}, "id_col must be the name of one column"),
         ((30, 30), {"method": "cdpo"}, "Did you mean 'cdpu'"),
         ((30, 30), {"method": []}, "method is empty"),
         ((30, 30), {"folds": 1}, "folds must be at least 2"),
@@ -81,6 +83,18 @@ def test_the_index_is_kept_and_methods_do_not_affect_each_other(blobs, quick):
 def test_bad_input_says_what_to_do(sizes, options, message, blobs):
     with pytest.raises(te.TidyEvalError, match=message):
         te.case_difficulty(pd.DataFrame(blobs(sizes)), **{"target_col": "y", **options})
+
+
+@pytest.mark.parametrize("labels", [["no", "NO", "yes", "YES"], [0, "0", 1, "1"], ["AA", "Aa", "aa", "aa"]])
+def test_labels_spelled_two_ways_are_refused(labels, blobs):
+    with pytest.raises(te.InputError, match=r"look like one class.*recode"):
+        te.case_difficulty(pd.DataFrame(blobs()).assign(y=labels * 15), "y", method="kdn")
+
+
+def test_a_failing_classifier_is_named(blobs):
+    options = {"method": "instance_hardness", "classifiers": [KNeighborsClassifier(500)], "progress": False}
+    with pytest.raises(FitError, match=r"KNeighborsClassifier failed with 48 training rows.*n_neighbors"):
+        te.case_difficulty(pd.DataFrame(blobs()), "y", **options)
 
 
 def test_classes_are_counted_in_participants(blobs):

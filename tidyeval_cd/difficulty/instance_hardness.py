@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from tidyeval_cd.difficulty.choices import Choices
 from tidyeval_cd.difficulty.holdout import Holdouts
 from tidyeval_cd.difficulty.workers import Advance, Task, Workers
+from tidyeval_cd.errors import FitError
 
 # The built-in classifiers learn from a sample beyond this many rows, which keeps the time linear.
 _MOST_TRAINING_ROWS = 20_000
@@ -68,9 +69,15 @@ def _score_fold(
     truth = np.zeros(len(rows))
     with threadpool_limits(1):
         for classifier in pool:
-            model = _seeded(classifier, seed).fit(training, cases.labels[seen])
             probabilities = np.zeros((len(rows), cases.classes))
-            probabilities[:, model.classes_] = model.predict_proba(scored)
+            try:
+                model = _seeded(classifier, seed).fit(training, cases.labels[seen])
+                probabilities[:, model.classes_] = model.predict_proba(scored)
+            except Exception as error:
+                raise FitError(
+                    f"{type(classifier).__name__} failed with {len(seen):,} training rows: "
+                    f"{type(error).__name__}: {error}"
+                ) from error
             probabilities *= shift
             truth += probabilities[np.arange(len(rows)), cases.labels[rows]] / probabilities.sum(axis=1)
             advance(1 / len(pool))

@@ -11,6 +11,7 @@ from tidyeval_cd.difficulty.holdout import Cases
 from tidyeval_cd.errors import InputError, LimitError, listing
 from tidyeval_cd.frames.column import Column
 from tidyeval_cd.frames.source import Source, as_names
+from tidyeval_cd.inputs.labels import Labels
 
 FEWEST_ROWS = 20
 MAX_CLASSES = 200
@@ -26,9 +27,9 @@ def read_cases(
     labels = _read_labels(target)
     units = np.arange(source.n_rows)
     if id_col is not None:
+        ids = source.column(id_col, "id_col")
         if id_col == target.name:
             raise InputError(f"{id_col!r} is both target_col and id_col. They must be different columns.")
-        ids = source.column(id_col, "id_col")
         ids.require_complete()
         units = ids.codes.codes.astype(np.intp)
     columns = _feature_columns(source, feature_cols, {"target_col": target.name, "id_col": id_col})
@@ -80,6 +81,11 @@ def _read_labels(target: Column) -> NDArray[np.intp]:
         )
     if classes < 2:
         raise InputError(f"Column {target} has the one class {listing(target.labels)}. At least two are needed.")
+    if alike := Labels(target.labels).lookalikes():
+        raise InputError(
+            f"The labels {listing(alike)} of {target} look like one class. Spell them the same, or if they are "
+            "different classes, recode them to differ in more than letter case, spaces or type, such as to 0, 1, 2."
+        )
     return target.codes.codes.astype(np.intp)
 
 
