@@ -176,6 +176,10 @@ def test_at_prevalence_follows_bayes(scored):
     assert (curve.Recall.diff() * curve.Precision).sum() == pytest.approx(found["Average Precision"])
 
 
+def test_at_prevalence_takes_an_empty_list_of_difficulties_as_none(scored):
+    assert_same(te.at_prevalence(scored, "y", "p", difficulty_col=[]), columns(te.at_prevalence(scored, "y", "p")))
+
+
 def test_the_observed_prevalence_changes_nothing(scored):
     options = {"difficulty_col": "d", "metrics": "all", "positive": 0, "cluster_col": "id"}
     found = row(te.at_prevalence(scored, "y", "p", prevalence=1 - scored.y.mean(), **options))

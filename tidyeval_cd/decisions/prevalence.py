@@ -8,6 +8,7 @@ from tidyeval_cd.cases import Task
 from tidyeval_cd.decisions.sweeping import Numbers, check_numbers, read_call, tabulate_classes, to_frame
 from tidyeval_cd.decisions.thresholds import refuse_metrics_named
 from tidyeval_cd.evaluation.curves import GROUP
+from tidyeval_cd.frames.source import as_names
 from tidyeval_cd.inputs.request import Name, Options, PredictionCols
 from tidyeval_cd.metrics.declaration import Over
 from tidyeval_cd.metrics.measures import compute_measures
@@ -54,7 +55,8 @@ def at_prevalence(
     1        0.50            0.67  1.0
     """
     shares = check_numbers("prevalence", prevalence, 0, 1, inclusive=False)
-    selection, has_difficulty = Selection.of(options.get("metrics")), options.get("difficulty_col") is not None
+    selection = Selection.of(options.get("metrics"))
+    has_difficulty = bool(as_names("difficulty_col", options.get("difficulty_col")))
     study = read_call(
         "at_prevalence", _needs(selection, has_difficulty), data, target_col, prediction_cols, type, options
     )
