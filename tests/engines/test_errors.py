@@ -89,6 +89,30 @@ def test_other_functions_say_what_to_do(lazy):
         te.summarize_metrics(lazy(DATA))
 
 
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda folder: pl.scan_csv(folder / "nope.csv"), "nope.csv"),
+        (lambda folder: pl.scan_csv(folder / "nope.csv", schema={"y": pl.Int8, "p": pl.Float64}), "nope.csv"),
+        (lambda folder: DATA.lazy().select("y", "p", "absent"), "absent"),
+        (lambda folder: DATA.lazy().with_columns(y=pl.col("answer").cast(pl.Int8)), "conversion from `str`"),
+    ],
+)
+def test_a_failing_polars_plan(make, cause, tmp_path):
+    with pytest.raises(te.InputError, match=f"(?s)lazy frame cannot be read.*{cause}"):
+        te.evaluate(make(tmp_path), "y", "p")
+
+
+@pytest.mark.parametrize("bad_row", [0, 400_000])
+def test_a_failing_duckdb_query_and_a_closed_connection(bad_row):
+    with pytest.importorskip("duckdb").connect() as connection:
+        relation = connection.sql(f"FROM range(400001) t(i) SELECT if(i = {bad_row}, 'oops', '1')::INT AS y, 0.5 AS p")
+        with pytest.raises(te.InputError, match=r"lazy frame cannot be read.*oops"):
+            te.evaluate(relation, "y", "p")
+    with pytest.raises(te.InputError, match=r"lazy frame cannot be read.*closed"):
+        te.most_challenging(relation, "y", "p")
+
+
 def test_predictions_are_refused():
     with pytest.raises(te.InputError, match="no Predictions table"):
         te.evaluate(DATA.lazy(), "y", "p", nested=["Predictions"])

@@ -5,10 +5,11 @@ import tempfile
 import threading
 from array import array
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import IO, Any
 
 import polars as pl
@@ -17,15 +18,32 @@ from tidyeval_cd.arrays.threads import thread_count
 from tidyeval_cd.engines import sizes
 from tidyeval_cd.engines.batch import Cutter
 from tidyeval_cd.engines.engine import Engine, Merge, Pieces, Split, Summarise, merged
-from tidyeval_cd.errors import LimitError
+from tidyeval_cd.errors import InputError, LimitError, TidyEvalError
 
 # Each thread holds a batch, so their number bounds the memory.
 _MAX_THREADS = 4
 
 
+@contextmanager
+def _running_query() -> Iterator[None]:
+    """Where the engine runs the user's query, whose failures come as its own errors, Arrow's or the system's."""
+    try:
+        yield
+    except (TidyEvalError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"The lazy frame cannot be read. {type(error).__name__}: {error}") from error
+
+
+def _rows(start: Callable[[], Iterable[Any]]) -> Iterator[Any]:
+    with _running_query():
+        yield from start()
+
+
 class Polars(Engine):
     result_library = "polars"
 
+    @_running_query()
     def names(self) -> list[Any]:
         return self.frame.collect_schema().names()
 
@@ -33,15 +51,22 @@ class Polars(Engine):
         return self.frame.select(pl.nth(position).alias(name) for position, name in enumerate(names))
 
     def _cut(self, frame: Any, cutter: Cutter) -> Pieces:
-        return _Streamed(lambda: cutter.of_polars(frame.collect_batches(engine="streaming")), self.cleanup)
+        start = partial(frame.collect_batches, engine="streaming")
+        return _Streamed(lambda: cutter.of_polars(_rows(start)), self.cleanup)
 
 
 class DuckDB(Engine):
+    @_running_query()
+    def names(self) -> list[Any]:
+        return super().names()
+
+    @_running_query()
     def _renamed(self, names: list[str]) -> Any:
         return self.frame.project(", ".join(f"#{number} AS {name}" for number, name in enumerate(names, 1)))
 
     def _cut(self, frame: Any, cutter: Cutter) -> Pieces:
-        return _Streamed(lambda: cutter.of_arrow(frame.to_arrow_reader(cutter.n_rows)), self.cleanup)
+        start = partial(frame.to_arrow_reader, cutter.n_rows)
+        return _Streamed(lambda: cutter.of_arrow(_rows(start)), self.cleanup)
 
 
 @dataclass(frozen=True)
