@@ -93,3 +93,27 @@ def test_a_group_with_one_class_and_a_constant_score_leaves_the_other_drawn(plot
     with allowing_undefined():
         result = te.evaluate(data, "y", "p", by="g", metrics=["AUC"])
         assert any("good" in text for text in drawn_texts(plot(result)))
+
+
+def test_bars_show_their_values_on_an_axis_up_to_one():
+    scores = pd.DataFrame({"model": [*"abc"], "AUC": [0.8123, 0.6, np.nan]})
+    assert {" 0.812", " 0.600", "0", "0.25", "1"} <= set(drawn_texts(te.plot_metrics(scores, kind="bars")))
+
+
+def test_a_lone_density_has_no_legend(data):
+    assert "Results" not in drawn_texts(te.plot_metric_density(data, "y", "p", by="fold", baseline=False))
+
+
+def test_models_are_ranked_within_each_site_and_difficulty_column():
+    keys = {"site": [*"nnnnssss"], "Difficulty Measure": ["kdn", "kdn", "cdpu", "cdpu"] * 2, "model": [*"ab"] * 4}
+    scores = pd.DataFrame({**keys, "AUC": [0.6, 0.7] * 2 + [0.9, 0.8] * 2, "d_AUC": np.arange(1, 9) / 10})
+    assert te.plot_metrics(scores).data["_rank"].tolist() == [2, 1, 2, 1, 1, 2, 1, 2] + [2, 1] * 4
+
+
+@pytest.mark.parametrize("n_wrong", [30, 120])
+def test_the_map_draws_each_case_once_in_the_colour_of_its_difficulty(data, n_wrong):
+    called = data.assign(p=np.where(np.arange(120) < n_wrong, 1 - data["y"], data["y"]))
+    marks = te.plot_difficulty(called, "y", "p", feature_cols=["u", "v"]).draw().axes[0].collections
+    assert sum(len(mark.get_offsets()) for mark in marks) == 120
+    errors = [mark for mark in marks if mark.get_edgecolor()[0, 0] > 0.9]
+    assert sum(len(np.unique(mark.get_facecolor(), axis=0)) for mark in errors) > 0.7 * n_wrong

@@ -182,8 +182,10 @@ def _draw(layout: Layout, densities: pd.DataFrame, name: str) -> p9.ggplot:
     colors = style.colors(len(series))
     if values["Is Baseline"].any() and not (values["Is Baseline"].all() and len(series) > 1):
         colors[-1] = style.GREY
+    # A baseline on its own is named, so that it is not taken for a result.
+    has_legend = layout.has_legend or series == [BASELINE]
     shared: dict[str, Any] = {"values": colors, "limits": series, "name": layout.title if layout.series_keys else " "}
-    shared |= {"guide": None} if layout.is_crowded else {}
+    shared |= {} if has_legend else {"guide": None}
     plot = p9.ggplot(densities, p9.aes("Value", color=SERIES))
     if len(densities):
         alpha = 0.35 if len(series) < 5 else 0.15
@@ -203,5 +205,5 @@ def _draw(layout: Layout, densities: pd.DataFrame, name: str) -> p9.ggplot:
         + [p9.scale_color_manual(**shared), p9.scale_fill_manual(**shared)]
         + p9.labs(x=shown(name), y="Density")
         + layout.facets()
-        + layout.theme(0.65, legend=[] if layout.is_crowded else [*series, shared["name"]])
+        + layout.theme(0.65, legend=[*series, shared["name"]] if has_legend else [])
     )

@@ -110,13 +110,16 @@ def draw_map(layout: Layout, axes: list[str], title: str, caption: str) -> p9.gg
     size = float(np.clip(55 / table[PANEL].value_counts().max() ** 0.5, 1.5, 3)) * (1 if layout.n_columns < 3 else 0.8)
     has_shapes = 1 < len(labels) <= _MOST_SHAPES
     marks = p9.aes(fill="Difficulty", **({"shape": "_class"} if has_shapes else {}))
-    plot = p9.ggplot(table, p9.aes("X", "Y")) + p9.geom_point(marks, size=size, stroke=0.12, color="#444444")
-    errors = table[table["Is Wrong"]].assign(_error="Misclassified")
+    right, errors = table[~table["Is Wrong"]], table[table["Is Wrong"]].assign(_error="Misclassified")
+    plot = p9.ggplot(table, p9.aes("X", "Y"))
+    plot += p9.geom_point(marks, right, size=size * (0.75 if len(errors) else 1), stroke=0.12, color="#444444")
     if len(errors):
-        plot += p9.geom_point(p9.aes(color="_error"), errors, size=size * 1.7, stroke=0.4, fill="none")
+        # Errors are larger, and their mark is their own thin edge, so that it hides no colour.
+        plot += p9.geom_point(p9.aes(color="_error", **marks), errors, size=size * 1.3, stroke=0.25)
         plot += p9.scale_color_manual(values=[_ERROR_COLOR], name=" ")
+        plot += p9.guides(color=p9.guide_legend(override_aes={"size": 3, "fill": "white"}))
     if has_shapes:
-        plot += p9.scale_shape_manual(values=style.SHAPES[: len(labels)], name="Class")
+        plot += p9.scale_shape_manual(values=style.SHAPES[: len(labels)], limits=labels, name="Class")
         plot += p9.guides(shape=p9.guide_legend(override_aes={"size": 3, "fill": "#BBBBBB"}))
     legend = [*labels * has_shapes, title, "Misclassified", *[""] * 6]
     return (

@@ -12,18 +12,19 @@ from tidyeval_cd.evaluation.evaluate import evaluate
 from tidyeval_cd.frames.source import Source, as_names
 from tidyeval_cd.inference.intervals import confidence_intervals
 from tidyeval_cd.inputs.request import Name, Names, Options, PredictionCols, Request
-from tidyeval_cd.inputs.study import prepare
+from tidyeval_cd.inputs.study import DIFFICULTY_MEASURE, prepare
 from tidyeval_cd.metrics.selection import MetricChoice, catalogue_names
 from tidyeval_cd.options import check_choice, check_flag
 from tidyeval_cd.plots import style
 from tidyeval_cd.plots.choosing import HEADLINE, choose, declaration, metric_columns
 from tidyeval_cd.plots.given import Given
-from tidyeval_cd.plots.layout import PANEL, SERIES, Layout, is_model, text_size
+from tidyeval_cd.plots.layout import SERIES, Layout, is_model, text_size
 from tidyeval_cd.plots.text import all_shown, named
 from tidyeval_cd.plots.tidy import WEIGHTING, WEIGHTINGS, Tidy
 
 MAX_ROWS = 100
 _ENDS = ["Lower", "Upper"]
+_NOT_RANKED = ("Metric", DIFFICULTY_MEASURE, "Prevalence")
 _BY_PREVALENCE = ("Accuracy", "F1", "Pos Pred Value", "MCC", "AUC", "Average Precision")
 
 
@@ -44,6 +45,7 @@ def plot_metrics(
     """Draw each group's metrics with their intervals, in a panel for each metric.
 
     A ``d_`` metric stands beside its conventional form, and both are numbered by rank, so that a change shows.
+    Models are ranked within each combination of the other groups.
 
     Parameters
     ----------
@@ -57,7 +59,7 @@ def plot_metrics(
     intervals
         Whether to draw intervals, and for raw data to compute them. A result of `evaluate` has one for AUC only.
     kind
-        Points, or bars from zero.
+        Points, or bars from zero with their values.
     baseline
         A result of `baseline`. A dashed line marks the mean of its random runs.
     color, facet
@@ -153,7 +155,7 @@ def _lengthened(wide: Tidy) -> Tidy:
 
 
 def _arranged(tidy: Tidy, color: Names | None, facet: Names | None) -> tuple[Layout, list[str]]:
-    """The layout, with each row's place `_row` on the vertical axis; and that axis's labels."""
+    """The layout, with each row's `_rank` and its place `_row` on the vertical axis; and that axis's labels."""
     table = tidy.table
     varying = [key for key in tidy.keys if key not in ("Metric", WEIGHTING) and table[key].nunique() > 1]
     placed = [*as_names("color", color), *as_names("facet", facet)]
@@ -177,20 +179,31 @@ def _arranged(tidy: Tidy, color: Names | None, facet: Names | None) -> tuple[Lay
     for _, row in table.iloc[np.unique(codes, return_index=True)[1]].iterrows():
         parts = [row[key] if key == "Metric" else named(key, row[key]) for key in rows]
         labels.append(", ".join([f"{parts[0]} \N{MINUS SIGN} {parts[1]}", *parts[2:]] if is_difference else parts))
-    rest = Tidy(table.assign(_row=codes), [key for key in tidy.keys if key not in rows])
+    rest = Tidy(table.assign(_row=codes, _rank=_ranks(tidy, rows)), [key for key in tidy.keys if key not in rows])
     layout = Layout.of(rest, color, facet, panels=["Metric"], max_columns=3)
     return layout, all_shown(labels, 30, 3 if is_difference else 2) if rows else [""]
 
 
-def _ranks(table: pd.DataFrame) -> pd.DataFrame:
-    """The rank of each row within its panel and series, for the metrics that have a better direction."""
+def _ranks(tidy: Tidy, rows: list[Any]) -> pd.Series:
+    """Each model's rank among those that share all its other keys. Without models, the first row key is ranked."""
+    table = tidy.table
+    models = [key for key in tidy.keys if is_model(key) and table[key].nunique() > 1]
+    ranked = models or [key for key in rows if key not in _NOT_RANKED][:1]
     signs = {
-        name: {"higher": -1, "lower": 1}.get(declaration(name).better or "", np.nan)
+        name: {"higher": -1, "lower": 1}.get(declaration(name).better or "", np.nan) if ranked else np.nan
         for name in table["Metric"].cat.categories
     }
     merit = (table["Estimate"] * table["Metric"].astype(str).map(signs)).round(12)
-    ranks = merit.groupby([table[PANEL], table[SERIES]], observed=True).rank(method="min")
-    return table.assign(_rank=ranks).dropna(subset="_rank").astype({"_rank": int})
+    return merit.groupby(tidy.codes([key for key in tidy.keys if key not in ranked])).rank(method="min")
+
+
+def _value_labels(table: pd.DataFrame) -> Any:
+    """Each bar's value, beyond its end and its interval."""
+    table = table.dropna(subset="Estimate")
+    reach = table[["Estimate", *_ENDS]].replace([np.inf, -np.inf], np.nan).max(axis=1).clip(lower=0)
+    texts = [f" {value:,.0f}" if abs(value) >= 100 else f" {value:#.3g}" for value in table["Estimate"]]
+    labelled = table.assign(_end=reach, _text=texts)
+    return p9.geom_text(p9.aes(x="_end", label="_text"), labelled, ha="left", size=6.5, color=style.INK)
 
 
 def _draw(layout: Layout, labels: list[str], kind: str) -> p9.ggplot:
@@ -206,6 +219,7 @@ def _draw(layout: Layout, labels: list[str], kind: str) -> p9.ggplot:
         bars = table.assign(_zero=0.0, _low=table["_y"] - thickness / 2, _high=table["_y"] + thickness / 2)
         edges = p9.aes(xmin="_zero", xmax="Estimate", ymin="_low", ymax="_high", fill=SERIES)
         plot += p9.geom_rect(edges, bars.dropna(subset="Estimate"))
+        plot += _value_labels(table)
     if "Difference" in table:
         plot += p9.geom_vline(xintercept=0, color=style.GREY, linetype="dashed", size=0.4)
     if "Baseline" in table:
@@ -218,24 +232,33 @@ def _draw(layout: Layout, labels: list[str], kind: str) -> p9.ggplot:
     ranges = p9.aes(x="Lower", xend="Upper", yend="_y", **({} if kind == "bars" else {"color": SERIES}))
     plot += p9.geom_segment(ranges, table.dropna(subset=_ENDS), size=0.6, show_legend=False)
     is_ranked = layout.series_keys == [WEIGHTING] and "Metric" in layout.panel_keys and 1 < len(labels) < 20
-    is_ranked = is_ranked and kind == "points" and "Difference" not in table
+    is_ranked = is_ranked and kind == "points" and "Difference" not in table and table["_rank"].notna().any()
     if kind == "points":
         plot += p9.geom_point(p9.aes(color=SERIES), size=3.9 if is_ranked else 2.2, stroke=0.2, na_rm=True)
     if is_ranked:
-        plot += p9.geom_text(p9.aes(label="_rank"), _ranks(table), color="white", size=5.5, fontweight="bold")
+        ranks = table.dropna(subset="_rank").astype({"_rank": int})
+        plot += p9.geom_text(p9.aes(label="_rank"), ranks, color="white", size=5.5, fontweight="bold")
         plot += p9.labs(caption=f"Numbers are ranks. {plot.labels.get('caption', '')}".strip())
     n_lines = max(label.count("\n") + 1 for label in labels)
-    row_height = max(0.24, 0.1 + 0.125 * n_lines, n_series * (0.19 if is_ranked else 0.12))
+    row_height = max(0.24, 0.1 + 0.125 * n_lines, n_series * (0.19 if is_ranked else 0.16 if kind == "bars" else 0.12))
     width, height = layout.size(3.2 if layout.n_columns == 1 else 2.1, row_height * (len(labels) + 0.2))
     legend = text_size([*layout.series, layout.title])[0] + 0.6 if layout.has_legend else 0
+    are_shares = kind == "bars" and table["Estimate"].abs().max() <= 1
+    axis: dict[str, Any] = {"breaks": style.few_breaks, "expand": (0.07, 0)}
+    if kind == "bars":
+        # The room on the right is for the values.
+        axis["expand"] = (0.05, 0, 0.28, 0)
+        if are_shares and table["Estimate"].min() >= 0 and table["Estimate"].max() > 0.5:
+            axis["breaks"] = style.SHARE_BREAKS
+            plot += p9.expand_limits(x=1)
     return (
         plot
         + layout.scales()
-        + p9.scale_x_continuous(breaks=style.few_breaks, labels=style.short_numbers, expand=(0.07, 0))
+        + p9.scale_x_continuous(labels=style.short_numbers, **axis)
         + p9.scale_y_continuous(breaks=list(-np.arange(len(labels))), labels=labels, expand=(0, 0))
         + p9.coord_cartesian(ylim=(0.4 - len(labels), 0.6))
         + p9.labs(x="Difference" if "Difference" in table else "Estimate")
-        + layout.facets("fixed" if kind == "bars" and table["Estimate"].abs().max() <= 1 else "free_x")
+        + layout.facets("fixed" if are_shares else "free_x")
         + style.paper_theme(
             width + text_size(labels)[0] + legend - 0.3,
             max(height + 0.22 * (layout.n_rows - 1) + 0.2, 0.25 * n_series + 0.6),
