@@ -90,7 +90,9 @@ def test_a_time_series_split_trains_on_the_past_only(calls):
 def test_leave_one_out(folds):
     data = cases(14)
     expected = ms.cross_val_predict(GaussianNB(), data[X], data["y"], cv=ms.LeaveOneOut(), method="predict_proba")
-    result = run(data, folds=folds)
+    with pytest.warns(te.FitWarning, match=r"14 of the 14 test folds hold a single class.*'AUC'.*folds=5.*Results"):
+        result = run(data, folds=folds)
+    assert te.cross_validate(data, "y", GaussianNB(), folds=folds, metrics=["Accuracy"])["N"][0] == 14
     np.testing.assert_allclose(by_row(result)["Prediction"], expected[:, 1])
     assert te.unnest(result, "Results").query("Set == 'test'")["AUC"].isna().all()
 

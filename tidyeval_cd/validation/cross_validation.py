@@ -89,7 +89,8 @@ def cross_validate(
     Warns
     -----
     FitWarning
-        If some models failed, or a fold's training rows lack a class.
+        If some models failed, a fold's training rows lack a class, or ranking metrics pool folds most of which hold
+        a single class.
 
     Examples
     --------

@@ -185,6 +185,7 @@ def _report(sample: Sample, runs: Sequence[Run]) -> None:
         problems.insert(0, "Some fits failed, so these models have no scores.")
     for run in (run for run in runs if run.name == runs[0].name):
         problems += _unseen_classes(sample, run)
+    problems += _pooling_bias(sample, runs[0].folds)
     if problems:
         warnings.warn("\n".join(problems), FitWarning, stacklevel=callers_level())
 
@@ -206,6 +207,21 @@ def _unseen_classes(sample: Sample, run: Run) -> list[str]:
     folds = _describe_folds(list(compress(run.folds, map(any, is_unseen))), run.folds)
     size = "" if run.size is None else f" at training size {run.size:,}"
     return [f"The training rows of {folds}{size} lack a class ({labels}), which there gets probability 0."]
+
+
+def _pooling_bias(sample: Sample, folds: Sequence[Fold]) -> list[str]:
+    """Holding out rows of one class makes that class rarer in training, which lowers just their probabilities."""
+    ranking = [measure.name for measure in sample.measures if measure.is_served_by("scores")]
+    if not ranking or len(folds) == folds[-1].repeat + 1:
+        return []
+    n_single = sum(np.ptp(sample.cases.target[fold.test]) == 0 for fold in folds)
+    if n_single <= len(folds) / 2:
+        return []
+    return [
+        f"{n_single:,} of the {len(folds):,} test folds hold a single class. Ranking metrics ({listing(ranking)}) "
+        "pool the folds, and can then come out far too low. Use folds that mix the classes, such as folds=5, and "
+        "compare with each fold's own scores in Results."
+    ]
 
 
 def _describe_folds(folds: Sequence[Fold], among: Sequence[Fold]) -> str:
