@@ -144,3 +144,9 @@ def test_it_is_an_error_if_no_model_is_left_or_if_asked_for():
 def test_a_search_that_could_score_nothing_has_failed():
     with allowing_undefined(), pytest.raises(te.FitError, match="none of its candidates"):
         te.cross_validate(cases(), "y", tuned(lambda *_: np.nan), folds=2)
+
+
+@pytest.mark.parametrize("labels", [["no", "NO", "yes"], [0, "0", 1]])
+def test_a_class_spelled_two_ways_is_refused(labels):
+    with pytest.raises(te.InputError, match="look like one class"):
+        te.cross_validate(cases().assign(y=labels * 40), "y", GaussianNB())

@@ -36,11 +36,7 @@ def _infer(request: Request, roles: Roles, possible: set[Task]) -> Task:
         for column in predictions:
             if not column.is_numeric:
                 labels = labels.joined(column.labels, f"Column {column}")
-        if alike := labels.lookalikes():
-            raise InputError(
-                f"The labels {listing(alike)} of {target} look like one class. Spell them the same, "
-                "or pass `type` if they are different classes."
-            )
+        refuse_lookalikes(labels, target)
         return "multinomial" if len(labels.labels) > 2 else "binomial"
     if not target.is_whole:
         return "gaussian"
@@ -56,6 +52,15 @@ def _infer(request: Request, roles: Roles, possible: set[Task]) -> Task:
     else:
         choices = 'type="multinomial" if they are classes, or type="gaussian" if they are measurements'
     raise InputError(f"Column {target} holds whole numbers, which can be read in more than one way. Pass {choices}.")
+
+
+def refuse_lookalikes(labels: Labels, target: Column) -> None:
+    """Keep a class that is spelled two ways from being counted as two."""
+    if alike := labels.lookalikes():
+        raise InputError(
+            f"The labels {listing(alike)} of {target} look like one class. Spell them the same, "
+            "or pass `type` if they are different classes."
+        )
 
 
 def _holds_only(column: Column, values: list[float]) -> bool:

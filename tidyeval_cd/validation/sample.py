@@ -15,9 +15,10 @@ from tidyeval_cd.difficulty.features import Encoding
 from tidyeval_cd.errors import InputError, InputTypeError, listing
 from tidyeval_cd.frames.column import Column
 from tidyeval_cd.frames.source import Source, as_names, library_named
-from tidyeval_cd.inputs.labels import label_text
+from tidyeval_cd.inputs.labels import Labels, label_text
 from tidyeval_cd.inputs.request import Request
 from tidyeval_cd.inputs.study import Study, prepare
+from tidyeval_cd.inputs.task import refuse_lookalikes
 from tidyeval_cd.metrics.measures import Measure
 from tidyeval_cd.metrics.selection import Selection
 from tidyeval_cd.options import check_choice
@@ -201,6 +202,7 @@ def _settle_task(type: Task | None, models: Mapping[Any, Any], target: Column, o
             f"Column {target} holds fractions, but the models are classifiers. Pass regressors or, if those are "
             'classes, type="binomial" or "multinomial".'
         )
+    refuse_lookalikes(Labels(target.known_labels), target)
     return "binomial" if len(target.known_labels) <= 2 or options.get("positive") is not None else "multinomial"
 
 
