@@ -12,7 +12,7 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedKFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -84,9 +84,10 @@ def test_feature_selection_does_not_leak():
     assert te.cross_validate(data, "y", make_pipeline(SelectKBest(k=20), GaussianNB()), nested=False)["AUC"][0] < 0.65
 
 
+@pytest.mark.parametrize("cv", [GroupKFold(2), 2])
 @pytest.mark.parametrize("in_pipeline", [False, True])
-def test_a_search_sees_training_rows_only_and_gets_the_participants(calls, in_pipeline):
-    data, search = visits(), GridSearchCV(Spy(), {"var_smoothing": [1e-9]}, cv=GroupKFold(2))
+def test_a_search_sees_training_rows_only_and_gets_the_participants(calls, in_pipeline, cv):
+    data, search = visits(), GridSearchCV(Spy(), {"var_smoothing": [1e-9]}, cv=cv)
     model = make_pipeline("passthrough", search) if in_pipeline else search
     result = te.cross_validate(data, "y", model, id_col="id", folds=2)
     first, second, refit = (set(data["id"][call["X"].index]) for call in calls[:3])
@@ -121,3 +122,32 @@ def test_weights_can_be_kept_out_of_training(calls):
         te.cross_validate(data, "y", {"knn": KNeighborsClassifier()}, **options)
     with pytest.raises(te.InputError, match="limit"):
         te.cross_validate(data.assign(w=10**9), "y", KNeighborsClassifier(), **options)
+
+
+@pytest.mark.parametrize(
+    ("knn", "scoring"),
+    [(KNeighborsClassifier(), None), (KNeighborsRegressor(), None), (KNeighborsClassifier(), te.scorer("d_Accuracy"))],
+)
+def test_a_search_keeps_the_copies_of_a_row_together(knn, scoring):
+    def candidate_scores(search):
+        found.append(search["mean_test_score"][0])
+        return 0
+
+    found, data = [], noise(100, 2, 50).assign(w=3, d=0.5)
+    data = pd.concat([data, data]).assign(id=[*range(100)] * 2)
+    search = GridSearchCV(knn, {"n_neighbors": [1]}, scoring=scoring, refit=candidate_scores)
+    options = {"difficulty_col": "d"} if scoring else {}
+    te.cross_validate(data, "y", search, ["x0", "x1"], weight_col="w", cluster_col="id", folds=0.2, **options)
+    te.cross_validate(data[:100], "y", search, ["x0", "x1"], weight_col="w", folds=0.2, **options)
+    assert len(found) == 2 and max(found) < 0.7
+
+
+def test_inner_folds_that_cannot_keep_rows_together(calls):
+    data, search = visits().assign(w=2), GridSearchCV(KNeighborsClassifier(), {}, cv=THREE)
+    with pytest.raises(te.InputError, match=r"copies of a weighted row.*number of folds"):
+        te.cross_validate(data, "y", search, X, weight_col="w")
+    with pytest.raises(te.InputError, match=r"a participant's rows.*outermost"):
+        te.cross_validate(data, "y", make_resampling_pipeline(SMOTE(), GridSearchCV(Spy(), {})), X, id_col="id")
+    te.cross_validate(data, "y", GridSearchCV(Spy(), {}, cv=THREE), X, id_col="id", folds=0.2)
+    first, _, _, refit = (call["X"].index for call in calls)
+    assert first.equals(refit[next(THREE.split(refit, data["y"][refit]))[0]])

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 from sklearn import clone, config_context, get_config
 from sklearn.base import is_classifier, is_regressor
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
@@ -168,8 +170,38 @@ def _group_names(model: Any) -> list[str]:
     if hasattr(model, "steps"):
         names = [f"{step}__{name}" for step, part in model.steps for name in _group_names(part)]
         return [] if _resamples(model) else names
-    splits_by_group = get_routing_for_object(getattr(model, "cv", None)).consumes("split", ["groups"])
-    return ["groups"] if splits_by_group or has_fit_parameter(model, "groups") else []
+    return ["groups"] if _splits_by_group(model) or has_fit_parameter(model, "groups") else []
+
+
+def _splits_by_group(model: Any) -> bool:
+    return bool(get_routing_for_object(getattr(model, "cv", None)).consumes("split", ["groups"]))
+
+
+def with_grouped_searches(name: Any, model: Any, has_classes: bool, copies_rows: bool) -> Any:
+    """A copy whose searches keep a participant's rows, or the copies of a row, on one side of their inner folds."""
+    model = clone(model)
+    for search in [part for part in parts(model) if _is_search(part) and "cv" in vars(part)]:
+        is_unchosen = search.cv is None or isinstance(search.cv, Integral)
+        if is_unchosen and _gets_rows(search, model):
+            search.cv = (StratifiedGroupKFold if has_classes else GroupKFold)(5 if search.cv is None else search.cv)
+        elif is_unchosen or (copies_rows and not _splits_by_group(search)):
+            remedy = "Give it a number of folds as cv" if _gets_rows(search, model) else "Make it the outermost step"
+            leak, way_out = (
+                ("the copies of a weighted row", "pass weighted_fit=False")
+                if copies_rows
+                else ("a participant's rows", "accept that by giving it a splitter as cv")
+            )
+            raise InputError(
+                f"Model {name!r} has a search that would train and test on {leak} at once. {remedy}, or {way_out}."
+            )
+    return model
+
+
+def _gets_rows(part: Any, model: Any) -> bool:
+    """Whether a part is fitted on the model's own rows, and can be told their groups."""
+    if hasattr(model, "steps"):
+        return not _resamples(model) and any(_gets_rows(part, step) for _, step in model.steps)
+    return part is model
 
 
 def _resamples(pipeline: Any) -> bool:

@@ -17,7 +17,14 @@ from tidyeval_cd.errors import FitError, FitWarning, InputError, LimitError, lis
 from tidyeval_cd.limits import MAX_CELLS, check_cells
 from tidyeval_cd.metrics.undefined import callers_level
 from tidyeval_cd.options import check_choice, check_flag, check_integer
-from tidyeval_cd.validation.estimators import FitArguments, ignores_names, needs_difficulty, parts, seeded
+from tidyeval_cd.validation.estimators import (
+    FitArguments,
+    ignores_names,
+    needs_difficulty,
+    parts,
+    seeded,
+    with_grouped_searches,
+)
 from tidyeval_cd.validation.fitting import Fit, Recipe, fit_fold
 from tidyeval_cd.validation.folds import Fold
 from tidyeval_cd.validation.isolation import Isolation
@@ -157,6 +164,9 @@ def _recipes(
     copies_rows = "sample_weight" in per_row and "sample_weight" not in arguments.kinds.values()
     if copies_rows:
         _check_copies(name, per_row["sample_weight"], len(sample.feature_names))
+    if copies_rows or sample.participants is not None:
+        model = with_grouped_searches(name, model, bool(sample.cases.classes), copies_rows)
+        arguments = FitArguments.of(model, set(per_row))
     isolation, raises = Isolation.of(model), settings.on_error == "raise"
     seeds = [(settings.seed + repeat) % 2**32 for repeat in range(n_repeats)]
     return [
