@@ -115,7 +115,8 @@ def test_weights_can_be_kept_out_of_training(calls):
     data = cases().assign(w=np.linspace(0.5, 2, 120))
     options = {"weight_col": "w", "folds": 2, "metrics": ["AUC"]}
     te.cross_validate(data, "y", Spy(), **options)
-    assert calls[0]["sample_weight"].tolist() == data["w"][calls[0]["X"].index].tolist()
+    weights = data["w"][calls[0]["X"].index]
+    np.testing.assert_allclose(calls[0]["sample_weight"], weights / weights.mean())
     te.cross_validate(data, "y", Spy(), weighted_fit=False, **options)
     assert calls[-1]["sample_weight"] is None
     with pytest.raises(te.InputError, match=r"'knn' takes no sample_weight.*weighted_fit=False"):
@@ -151,3 +152,10 @@ def test_inner_folds_that_cannot_keep_rows_together(calls):
     te.cross_validate(data, "y", GridSearchCV(Spy(), {}, cv=THREE), X, id_col="id", folds=0.2)
     first, _, _, refit = (call["X"].index for call in calls)
     assert first.equals(refit[next(THREE.split(refit, data["y"][refit]))[0]])
+
+
+def test_the_scale_of_fractional_weights_does_not_change_the_fit():
+    data, model = cases().assign(w=1 / 120), LogisticRegression()
+    expected = cross_val_predict(model, data[X], data["y"], cv=THREE, method="predict_proba")[:, 1]
+    result = te.cross_validate(data, "y", model, folds=3, weight_col="w", metrics=["AUC"])
+    np.testing.assert_allclose(by_row(result)["Prediction"], expected)

@@ -52,7 +52,7 @@ def fit_fold(
     description: str,
 ) -> Fit:
     rows = np.repeat(train, per_row["sample_weight"][train].astype(np.intp)) if recipe.copies_rows else train
-    arguments = {name: per_row[kind][rows] for name, kind in recipe.arguments.kinds.items()}
+    arguments = {name: _for_fitting(kind, per_row[kind], rows) for name, kind in recipe.arguments.kinds.items()}
     model = clone(recipe.model)
     try:
         with config_context(enable_metadata_routing=recipe.arguments.is_routed), recipe.isolation.applied(recipe.seed):
@@ -66,6 +66,12 @@ def fit_fold(
             raise FitError(f"{description} failed: {type(error).__name__}: {error}") from error
         return Fit(error=f"{type(error).__name__}: {error}".strip())
     return Fit(tested, trained, seconds, parameters)
+
+
+def _for_fitting(kind: str, values: Array, rows: Array) -> Array:
+    """Whole weights are counts. The scale of others is arbitrary, and must not set how much a model regularises."""
+    taken = values[rows]
+    return taken / taken.mean() if kind == "sample_weight" and (values % 1).any() else taken
 
 
 def _chosen_parameters(model: Any) -> str | None:
