@@ -129,3 +129,31 @@ def test_cross_validate_routes_difficulty_by_itself():
 def test_bad_arguments(metric, options, message):
     with pytest.raises(te.TidyEvalError, match=message):
         te.scorer(metric, **options)
+
+
+@pytest.mark.parametrize(
+    ("scorer", "classes", "message"),
+    [
+        (te.scorer("Log Loss"), (0, 1), "needs probabilities"),
+        (te.scorer("Brier"), (0, 1), "needs probabilities"),
+        (te.scorer("F1", cutoff=0.2), (0, 1), "cutoff has no effect"),
+        (te.scorer("Macro AUC"), (0, 1, 2), "pairs of classes"),
+        (te.scorer("Macro AUC"), (0, 1, 2, 3), "pairs of classes"),
+    ],
+)
+def test_what_a_model_without_probabilities_cannot_give(scorer, classes, message):
+    data = cases(classes=classes)
+    with pytest.raises(te.InputError, match=message):
+        scorer(SVC(decision_function_shape="ovo").fit(data[X], data["y"]), data[X], data["y"])
+
+
+@pytest.mark.parametrize(("metric", "kind"), [("AUC", GaussianNB), ("RMSE", LinearRegression)])
+def test_unfitted_models_and_wrong_lengths(metric, kind):
+    data, scorer, model = cases(), te.scorer(metric), kind()
+    with pytest.raises(te.InputError, match="not fitted"):
+        scorer(model, data[X], data["y"])
+    model.fit(data[X], data["y"])
+    with pytest.raises(te.InputError, match=r"120 rows.*119 target"):
+        scorer(model, data[X], data["y"][1:])
+    with pytest.raises(te.InputError, match=r"120 rows.*2 weight"):
+        scorer(model, data[X], data["y"], sample_weight=[1, 2])

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from tidyeval_cd.cases import TASKS, Task
@@ -16,8 +17,9 @@ from tidyeval_cd.inputs.study import prepare
 from tidyeval_cd.metrics.declaration import Metric
 from tidyeval_cd.metrics.measures import Measure
 from tidyeval_cd.metrics.selection import Selection
-from tidyeval_cd.validation.estimators import gives_probabilities, predicts_classes
+from tidyeval_cd.validation.estimators import final_estimator, gives_probabilities, predicts_classes
 
+_UNFITTED = "The estimator is not fitted. Call its fit before scoring it."
 # Two classes of unequal size with unequal errors, on which a metric shows whether it favours one of them.
 _LOPSIDED = {
     "target": [0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1],
@@ -56,7 +58,7 @@ def scorer(
     -------
     callable
         ``scorer(estimator, X, y, sample_weight=None, difficulty=None)``. For an estimator without probabilities,
-        ranking metrics use its `decision_function`.
+        ranking metrics use its `decision_function`, and Brier, Log Loss and `cutoff` are refused.
 
     Examples
     --------
@@ -100,10 +102,14 @@ class Scorer:
                 f"{self.name!r} needs each case's difficulty. Call sklearn.set_config(enable_metadata_routing=True) "
                 "and pass difficulty= to fit, or use cross_validate with difficulty_col."
             )
-        classes = np.asarray(estimator.classes_).tolist() if predicts_classes(estimator) else []
+        classes = _classes(estimator)
         task: Task = "gaussian" if not classes else "binomial" if len(classes) <= 2 else "multinomial"
         given = {"target": y_true, "weight": sample_weight, "difficulty": difficulty if self.needs_difficulty else None}
         columns: dict[Any, Any] = {name: np.ravel(values) for name, values in given.items() if values is not None}
+        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        for name, values in columns.items():
+            if values.size != n_rows:
+                raise InputError(f"X has {n_rows:,} rows, but there are {values.size:,} {name} values.")
         # A class that the model was not trained on has probability 0.
         unseen = [label for label in pd.unique(columns["target"]).tolist() if label not in classes] if classes else []
         if len(classes) + len(unseen) > 2:
@@ -113,12 +119,21 @@ class Scorer:
         predictions: Any = {label: position for position, label in enumerate(classes + unseen)}
         if classes and gives_probabilities(estimator, as_called=measure.is_served_by("classes")):
             columns |= dict(enumerate(np.pad(estimator.predict_proba(X), ((0, 0), (0, len(unseen)))).T))
+        elif classes and self.options["cutoff"] != 0.5:
+            raise InputError(f"cutoff has no effect on {estimator!r}, which calls its own classes. Leave it out.")
         elif measure.is_served_by("scores") and hasattr(estimator, "decision_function") and not unseen:
-            margins = estimator.decision_function(X)
+            margins = _margins(estimator, X)
             columns |= dict(enumerate(margins.T)) if margins.ndim > 1 else {1: margins}
             predictions = predictions if margins.ndim > 1 else {classes[1]: 1}
+        elif classes and not measure.is_served_by("classes"):
+            raise InputError(
+                f"{self.name!r} needs probabilities, and {estimator!r} gives none. Wrap it in CalibratedClassifierCV."
+            )
         else:
-            columns["prediction"], predictions = np.ravel(estimator.predict(X)), "prediction"
+            try:
+                columns["prediction"], predictions = np.ravel(estimator.predict(X)), "prediction"
+            except NotFittedError as error:
+                raise InputError(_UNFITTED) from error
         value = self._score(columns, predictions, task, positive)
         return {"higher": value, "lower": -value, "zero": -abs(value)}[str(measure.metric.better)]
 
@@ -168,3 +183,20 @@ class Scorer:
         }
         study = prepare(pd.DataFrame(columns, copy=False), Request.of("target", predictions, task, options))
         return float(score(study)[study.measures[0].name][0])
+
+
+def _classes(estimator: Any) -> list[Any]:
+    if not predicts_classes(estimator):
+        return []
+    if not hasattr(estimator, "classes_"):
+        raise InputError(_UNFITTED)
+    return list(np.asarray(estimator.classes_).tolist())
+
+
+def _margins(estimator: Any, X: Any) -> Any:
+    """One margin for each class, or one for two. Three classes have three pairs, so the shape alone cannot tell."""
+    margins, final = estimator.decision_function(X), final_estimator(estimator)
+    is_pairwise = getattr(getattr(final, "estimator_", final), "decision_function_shape", None) == "ovo"
+    if margins.ndim > 1 and (is_pairwise or margins.shape[1] != len(estimator.classes_)):
+        raise InputError('The margins are for pairs of classes, not for each. Pass decision_function_shape="ovr".')
+    return margins
