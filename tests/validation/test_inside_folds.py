@@ -8,12 +8,13 @@ from imblearn.pipeline import make_pipeline as make_resampling_pipeline
 from imblearn.under_sampling import ClusterCentroids
 from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedKFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
@@ -159,3 +160,15 @@ def test_the_scale_of_fractional_weights_does_not_change_the_fit():
     expected = cross_val_predict(model, data[X], data["y"], cv=THREE, method="predict_proba")[:, 1]
     result = te.cross_validate(data, "y", model, folds=3, weight_col="w", metrics=["AUC"])
     np.testing.assert_allclose(by_row(result)["Prediction"], expected)
+
+
+def test_a_search_keeps_the_candidates_that_take_no_weights(calls):
+    def run(other, weight):
+        search = GridSearchCV(Pipeline([("c", DummyClassifier())]), {"c": [DummyClassifier(), other]}, cv=2)
+        return te.cross_validate(cases().assign(w=weight), "y", search, weight_col="w", folds=2, metrics=["AUC"])
+
+    assert set(te.unnest(run(KNeighborsClassifier(), 2), "Results")["Parameters"]) == {"c=KNeighborsClassifier()"}
+    with pytest.raises(te.InputError, match="takes no sample_weight"):
+        run(KNeighborsClassifier(), 0.5)
+    run(Spy(), 2)
+    assert set(calls[0]["sample_weight"]) == {2}

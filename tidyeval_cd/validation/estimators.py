@@ -162,8 +162,23 @@ def _weight_names(model: Any) -> list[str]:
         steps = [[f"{step}__{name}" for name in _weight_names(part)] for step, part in model.steps]
         return [name for names in steps for name in names] if steps[-1] and not _resamples(model) else []
     if _is_search(model):
-        return _weight_names(model.estimator)
+        # The same arguments go to every candidate, and one that does not take them would fail and be passed over.
+        names = _weight_names(model.estimator)
+        return names if all(each is not None and _weight_names(each) == names for each in _swapped(model)) else []
     return ["sample_weight"] if has_fit_parameter(model, "sample_weight") else []
+
+
+def _swapped(search: Any) -> Iterator[Any]:
+    """The search's estimator with each step that its grid may put in, or None where that cannot be built alone."""
+    grids = getattr(search, "param_grid", None) or getattr(search, "param_distributions", [])
+    for grid in grids if isinstance(grids, list | tuple) else [grids]:
+        for key, values in grid.items():
+            if isinstance(values, list | tuple) and any(hasattr(part, "fit") for part in parts(values)):
+                for value in values:
+                    try:
+                        yield clone(search.estimator).set_params(**{key: value})
+                    except (ValueError, AttributeError):
+                        yield None
 
 
 def _group_names(model: Any) -> list[str]:
