@@ -123,3 +123,8 @@ def test_dropped_and_weightless_rows_are_as_if_never_there():
     extra = pd.DataFrame({"x1": [9.0, 9.0], "x2": [9.0, 9.0], "y": [2, None], "w": [0, 1]})
     result = run(pd.concat([extra, data]), weight_col="w", missing="drop", nested=False)
     assert_same(result, run(data, nested=False))
+
+
+def test_ragged_positions_are_refused():
+    with pytest.raises(te.InputTypeError, match="folds must be"):
+        run(cases(), folds=[([[1, 2], [3]], [4])])

@@ -63,3 +63,8 @@ def test_bad_sizes(calls, sizes):
     with pytest.raises(te.TidyEvalError, match="train_sizes"):
         te.learning_curve(cases(), "y", Spy(), train_sizes=sizes)
     assert not calls
+
+
+def test_a_one_among_shares_means_all():
+    curve = te.learning_curve(cases(), "y", GaussianNB(), train_sizes=[0.5, 1], folds=2, metrics=["AUC"])
+    assert curve["Training Size"].tolist() == [30, 30, 60, 60]

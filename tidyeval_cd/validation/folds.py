@@ -169,7 +169,10 @@ def _among_usable_rows(pairs: Iterable[Any], sample: Sample) -> Iterator[tuple[A
     place = np.full(n_rows, -1)
     place[sample.cases.rows()] = np.arange(len(sample))
     for pair in pairs:
-        sides = [np.asarray(side) for side in pair] if isinstance(pair, tuple | list) else []
+        try:
+            sides = [np.asarray(side) for side in pair] if isinstance(pair, tuple | list) else []
+        except ValueError:  # Lists within lists, of unequal length.
+            sides = []
         if len(sides) != 2 or any(side.ndim != 1 or (side.size and side.dtype.kind not in "iu") for side in sides):
             raise InputTypeError(f"folds must be {_FORMS}. Put a fold for each row in a column, and pass its name.")
         if any(side.size and not 0 <= side.min() <= side.max() < n_rows for side in sides):

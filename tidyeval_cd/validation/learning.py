@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -48,7 +48,7 @@ def learning_curve(
     ----------
     train_sizes
         Shares of each fold's training data, written as floats up to 1.0, or whole numbers. They count
-        participants if there is an `id_col` or `cluster_col`, and otherwise rows.
+        participants if there is an `id_col` or `cluster_col`, and otherwise rows. Among shares, 1 means all.
     nested
         Add ``Results``, the folds behind each row.
     data, target_col, models, feature_cols, type, folds, repeats, weighted_fit, on_error, random_state, n_jobs, \
@@ -104,6 +104,8 @@ def _shrunk(folds: list[Fold], units: Units, train_sizes: Any, seed: int) -> dic
     wanted = list(train_sizes) if isinstance(train_sizes, Iterable) else [train_sizes]
     if not wanted:
         raise InputError("train_sizes is empty. Pass shares such as [0.25, 0.5, 1.0], or whole numbers.")
+    if any(isinstance(size, Real) and 0 < float(size) < 1 for size in wanted):
+        wanted = [1.0 if isinstance(size, Integral) and size == 1 else size for size in wanted]
     n_rows = units.of_row.size
     check_cells(len(wanted) * len(folds) * n_rows, "The training sets", "Use fewer folds or sizes.")
     trains = [fold.training_rows(n_rows) for fold in folds]
