@@ -172,3 +172,17 @@ def test_a_search_keeps_the_candidates_that_take_no_weights(calls):
         run(KNeighborsClassifier(), 0.5)
     run(Spy(), 2)
     assert set(calls[0]["sample_weight"]) == {2}
+
+
+@pytest.mark.parametrize("name", ["index", "level_0", "Unnamed: 0", "id", "patient_id"])
+def test_a_row_number_is_no_default_feature(frame, name):
+    data, tree = noise(60, 1, 30).assign(**{name: np.arange(60)}), DecisionTreeClassifier()
+    with pytest.raises(te.InputError, match=rf"'{name}'.*identifier.*name it in feature_cols"):
+        te.cross_validate(frame(data.to_dict("list")), "y", tree)
+    assert te.cross_validate(data, "y", tree, name, nested=False)["AUC"][0] > 0.9
+
+
+def test_counts_and_measured_indices_are_default_features(calls):
+    data = cases().assign(day=np.arange(120), pain_index=np.arange(120) % 20, index=np.arange(120) / 7)
+    te.cross_validate(data, "y", Spy(), nested=False)
+    assert list(calls[0]["X"]) == [*X, "day", "pain_index", "index"]

@@ -1,5 +1,6 @@
 """The rows to train on and to score, read by the rules of `evaluate` before any model is fitted."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +12,7 @@ from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.threads import once
 from tidyeval_cd.cases import TASKS, Cases, Form, Task
 from tidyeval_cd.difficulty.choices import METHODS
-from tidyeval_cd.difficulty.features import Encoding
+from tidyeval_cd.difficulty.features import _ID_NAME, Encoding
 from tidyeval_cd.errors import InputError, InputTypeError, listing
 from tidyeval_cd.frames.column import Column
 from tidyeval_cd.frames.source import Source, as_names, library_named
@@ -26,6 +27,7 @@ from tidyeval_cd.validation.estimators import may_give_probabilities, parts, pre
 
 _ROLES = ("id_col", "cluster_col", "weight_col", "difficulty_col")
 _NOT_TAKEN = ("prediction_cols", "model_cols", "apply_softmax", "case_col", "are_classes")
+_INDEX_NAME = re.compile(r"(?i)index|idx|row[\W_]?(nr|no|num|number|index)|(__index_)?level_\d+_*|unnamed: \d+|")
 # What scikit-learn and cvms call them.
 _KNOWN_ELSEWHERE = {"cv": "folds", "fold_cols": "folds", "scoring": "metrics", "groups": "id_col or cluster_col"}
 
@@ -154,7 +156,21 @@ def read_sample(
     if any(getattr(part, "encodes_any_column", False) for part in parts(models)):
         # Refuses identifiers now. Such a model would learn from them without complaint.
         Encoding.learn([sample.column(name, "feature_cols") for name in features], named=feature_cols is not None)
+    if feature_cols is None:
+        _refuse_row_numbers(sample)
     return sample
+
+
+def _refuse_row_numbers(sample: Sample) -> None:
+    """They give the label away in data that is sorted by it. Only the name tells them from an honest count."""
+    for name in sample.feature_names:
+        if _ID_NAME.fullmatch(str(name)) or _INDEX_NAME.fullmatch(str(name)):
+            column = sample.column(name, "feature_cols")
+            if column.is_numeric and not (np.nan_to_num(column.raw) % 1).any() and column.codes.n_levels >= 10:
+                raise InputError(
+                    f"Column {column} looks like an identifier or a row number. Leave it out of feature_cols, or pass "
+                    "it as id_col if it names participants. If it is a measurement, name it in feature_cols."
+                )
 
 
 def _choose_measures(
