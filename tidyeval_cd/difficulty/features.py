@@ -16,6 +16,7 @@ from tidyeval_cd.limits import check_cells
 
 MAX_CATEGORIES = 100
 _BLANKS = frozenset(["", "?", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none"])
+_INDEX_NAME = re.compile(r"(?i)index|idx|row[\W_]?(nr|no|num|number|index)|(__index_)?level_\d+_*|unnamed: \d+|")
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|(participant|patient|subject|customer|user|record|row|case)(id)?)|.*[a-z]I[dD]"
 )
@@ -132,7 +133,7 @@ def _learn_categories(column: Column, named: bool) -> _Categories:
     once = np.count_nonzero(present == 1)
     hardly_repeats = once == len(column) > 2 or (once > 10 and once > present.sum() / (2 if named else 4))
     names_people = not named and len(present) > 20 and len(present) > present.sum() / 3
-    if hardly_repeats or names_people or (not named and _is_named_as_id(column, len(present))):
+    if hardly_repeats or names_people or (not named and (len(present) >= 10 and is_named_as_id(column.name))):
         odd = [level for level in levels if level is not None and _as_number(level) is None]
         if 0 < len(odd) < len(present) / 2:
             raise InputError(
@@ -155,15 +156,16 @@ def _refuse_numeric_identifier(column: Column, present: NDArray[np.float64]) -> 
         return
     distinct = len(np.unique(present))
     counts_rows = distinct == len(column) >= 20 and present.max() < present.min() + 2 * distinct
-    if counts_rows or _is_named_as_id(column, distinct):
+    if counts_rows or (distinct >= 10 and is_named_as_id(column.name)):
         raise InputError(
             f"Column {column} looks like an identifier: it has {distinct:,} different whole numbers in "
             f"{len(column):,} rows. {_REMEDY} If it is a measurement, name it in feature_cols."
         )
 
 
-def _is_named_as_id(column: Column, distinct: int) -> bool:
-    return distinct >= 10 and _ID_NAME.fullmatch(str(column.name)) is not None
+def is_named_as_id(name: object) -> bool:
+    """Whether a column's name is one that identifiers and row numbers get."""
+    return any(pattern.fullmatch(str(name)) for pattern in (_ID_NAME, _INDEX_NAME))
 
 
 def _is_declared_categorical(column: Column) -> bool:

@@ -1,6 +1,5 @@
 """The rows to train on and to score, read by the rules of `evaluate` before any model is fitted."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +11,7 @@ from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.threads import once
 from tidyeval_cd.cases import TASKS, Cases, Form, Task
 from tidyeval_cd.difficulty.choices import METHODS
-from tidyeval_cd.difficulty.features import _ID_NAME, Encoding
+from tidyeval_cd.difficulty.features import Encoding, is_named_as_id
 from tidyeval_cd.errors import InputError, InputTypeError, listing
 from tidyeval_cd.frames.column import Column
 from tidyeval_cd.frames.source import Source, as_names, library_named
@@ -27,7 +26,6 @@ from tidyeval_cd.validation.estimators import may_give_probabilities, parts, pre
 
 _ROLES = ("id_col", "cluster_col", "weight_col", "difficulty_col")
 _NOT_TAKEN = ("prediction_cols", "model_cols", "apply_softmax", "case_col", "are_classes")
-_INDEX_NAME = re.compile(r"(?i)index|idx|row[\W_]?(nr|no|num|number|index)|(__index_)?level_\d+_*|unnamed: \d+|")
 # What scikit-learn and cvms call them.
 _KNOWN_ELSEWHERE = {"cv": "folds", "fold_cols": "folds", "scoring": "metrics", "groups": "id_col or cluster_col"}
 
@@ -164,7 +162,7 @@ def read_sample(
 def _refuse_row_numbers(sample: Sample) -> None:
     """They give the label away in data that is sorted by it. Only the name tells them from an honest count."""
     for name in sample.feature_names:
-        if _ID_NAME.fullmatch(str(name)) or _INDEX_NAME.fullmatch(str(name)):
+        if is_named_as_id(name):
             column = sample.column(name, "feature_cols")
             if column.is_numeric and not (np.nan_to_num(column.raw) % 1).any() and column.codes.n_levels >= 10:
                 raise InputError(
