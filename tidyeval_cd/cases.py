@@ -52,6 +52,14 @@ class Cases:
     def __len__(self) -> int:
         return self.target.size
 
+    @property
+    def is_counted(self) -> bool:
+        """Whether every weight is whole, and so a number of cases."""
+        return self.weight is None or bool((self.weight == np.rint(self.weight)).all())
+
+    def without_difficulty(self) -> "Cases":
+        return replace(self, difficulty=None, if_right=None, if_wrong=None)
+
     def grouping(self) -> Grouping:
         return Grouping.of(len(self), self.group, self.n_groups, self.weight)
 

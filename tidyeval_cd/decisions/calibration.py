@@ -8,7 +8,7 @@ import numpy as np
 
 from tidyeval_cd.cases import Task
 from tidyeval_cd.decisions.binning import find_bins
-from tidyeval_cd.decisions.sweeping import read_call, tabulate_classes, to_frame, without_difficulty
+from tidyeval_cd.decisions.sweeping import read_call, tabulate_classes, to_frame
 from tidyeval_cd.evaluation.curves import GROUP
 from tidyeval_cd.evaluation.scores import as_counts
 from tidyeval_cd.inference.formulas import critical_z, wilson
@@ -74,7 +74,7 @@ def calibration_curve(
     study = read_call("calibration_curve", ["probabilities"], data, target_col, prediction_cols, type, options)
     check_cells(study.n_groups * n_bins, "Binning every group", "Use fewer groups or bins.")
     tabulate = partial(_bins, study, n_bins, by_quantile, level)
-    return to_frame(study, tabulate_classes(without_difficulty(study.cases), tabulate))
+    return to_frame(study, tabulate_classes(study.cases.without_difficulty(), tabulate))
 
 
 def _bins(study: Study, n_bins: int, by_quantile: bool, level: float, tallies: Tallies) -> Table:

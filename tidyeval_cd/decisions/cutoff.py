@@ -9,13 +9,13 @@ import numpy as np
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.cases import Task
 from tidyeval_cd.decisions.calls import Calls, measure_along, pick
-from tidyeval_cd.decisions.sweeping import Numbers, tabulate_classes, to_frame, without_difficulty
+from tidyeval_cd.decisions.sweeping import Numbers, tabulate_classes, to_frame
 from tidyeval_cd.decisions.thresholds import refuse_metrics_named
 from tidyeval_cd.errors import InputError, InputTypeError
 from tidyeval_cd.evaluation.curves import GROUP
 from tidyeval_cd.inputs.request import Name, Options, PredictionCols
 from tidyeval_cd.metrics.declaration import Metric
-from tidyeval_cd.metrics.measures import Measure
+from tidyeval_cd.metrics.measures import Measure, as_needed
 from tidyeval_cd.options import check_choice, check_number
 from tidyeval_cd.table import Table
 from tidyeval_cd.tallies import Tallies
@@ -109,7 +109,7 @@ def best_cutoff(
         return {GROUP: best.group, **{name: np.where(is_found, each, np.nan) for name, each in values.items()}}
 
     cases = calls.study.cases
-    cases = cases if any(measure.by_difficulty for measure in measures) else without_difficulty(cases)
+    cases = as_needed(cases, measures)
     table: Any = tabulate_classes(cases, tabulate, prevalence)
     is_unmet = bounds and np.isnan(table["Cutoff"]).any()
     return to_frame(calls.study, table, "No cutoff meets the constraints where Cutoff is missing." if is_unmet else "")

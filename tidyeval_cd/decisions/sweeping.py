@@ -1,7 +1,6 @@
 """What the curves and cutoffs share: reading a call, restating it for a prevalence, and building its frame."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -96,10 +95,6 @@ def _restated(tallies: Tallies, prevalence: float) -> Tallies:
     np.divide(shares * support.sum(axis=1)[:, None], support, out=factor, where=support.all(axis=1, keepdims=True))
     weights = factor.ravel().take(cases.group * 2 + cases.target if cases.group.size else cases.target)
     return tallies.reweighted((weights if cases.weight is None else weights * cases.weight)[None, :])
-
-
-def without_difficulty(cases: Cases) -> Cases:
-    return replace(cases, if_right=None, if_wrong=None)
 
 
 def to_frame(study: Study, table: Table, reason: str = "") -> Any:

@@ -6,10 +6,11 @@ import numpy as np
 
 from tidyeval_cd.cases import Task
 from tidyeval_cd.decisions.calls import Calls, measure_along
-from tidyeval_cd.decisions.sweeping import Numbers, check_numbers, tabulate_classes, to_frame, without_difficulty
+from tidyeval_cd.decisions.sweeping import Numbers, check_numbers, tabulate_classes, to_frame
 from tidyeval_cd.errors import InputError
 from tidyeval_cd.evaluation.curves import GROUP
 from tidyeval_cd.inputs.request import Name, Options, PredictionCols
+from tidyeval_cd.metrics.measures import as_needed
 from tidyeval_cd.table import Table, take
 from tidyeval_cd.tallies import Tallies
 
@@ -72,7 +73,7 @@ def threshold_metrics(
         return take(table, slice(1, None) if is_kept[1:].all() and not is_kept[0] else is_kept)
 
     cases = calls.study.cases
-    cases = cases if any(measure.by_difficulty for measure in measures) else without_difficulty(cases)
+    cases = as_needed(cases, measures)
     return to_frame(calls.study, tabulate_classes(cases, tabulate, prevalence))
 
 

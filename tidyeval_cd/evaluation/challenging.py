@@ -183,7 +183,7 @@ def score_observations(study: Study) -> Observations:
         return Observations(group, names, {"MAE": mean(error), "RMSE": np.sqrt(mean(error * error))}, copies)
     is_wrong = cases.predicted != cases.target
     right, wrong = total(~is_wrong), total(is_wrong)
-    is_counted = weight is None or bool((weight == np.rint(weight)).all())
+    is_counted = cases.is_counted
     scores = {
         "Correct": as_counts(right, is_counted),
         "Incorrect": as_counts(wrong, is_counted),

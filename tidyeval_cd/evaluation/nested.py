@@ -16,7 +16,7 @@ from tidyeval_cd.evaluation.scores import as_counts
 from tidyeval_cd.inputs.labels import label_text
 from tidyeval_cd.inputs.study import Study
 from tidyeval_cd.limits import check_cells
-from tidyeval_cd.metrics.measures import Measure
+from tidyeval_cd.metrics.measures import Measure, as_needed
 from tidyeval_cd.options import check_choice
 from tidyeval_cd.table import Coded, Nested, Table, constant, take
 from tidyeval_cd.tallies.counts import count_pairs
@@ -134,14 +134,12 @@ def _named_keys(study: Study, cases: Cases) -> Table:
 
 
 def roc(study: Study) -> Stacked:
-    cases = study.cases
-    if not any(measure.by_difficulty for measure in study.measures):
-        cases = replace(cases, if_right=None, if_wrong=None)
+    cases = as_needed(study.cases, study.measures)
     return _stacked(class_by_class(cases, roc_points, study.sorts), cases.n_groups)
 
 
 def confusion_matrix(study: Study) -> Stacked:
-    cases, tallies = study.cases, study.tallies(study.cases)
+    cases, tallies = as_needed(study.cases, study.measures), study.tallies(study.cases)
     counts, classes = count_pairs(cases), list(cases.classes)
     shown = tallies.is_present if cases.task == "multinomial" else np.ones(counts.shape[:2], bool)
     is_shown = shown[:, :, None] & shown[:, None, :]
@@ -151,7 +149,7 @@ def confusion_matrix(study: Study) -> Stacked:
         cell = 2 * (target == position) + (predicted == position)
         table[f"Pos_{label_text(label)}"] = Coded(cell, ["TN", "FP", "FN", "TP"])
     table["N"] = as_counts(counts[is_shown], bool(tallies.is_counted.all()))
-    if cases.if_right is not None and cases.if_wrong is not None and any(m.by_difficulty for m in study.measures):
+    if cases.if_right is not None and cases.if_wrong is not None:
         weight = np.where(cases.target == cases.predicted, cases.if_right, cases.if_wrong)
         weighed = replace(cases, weight=weight if cases.weight is None else weight * cases.weight)
         table["d_N"] = count_pairs(weighed)[is_shown]

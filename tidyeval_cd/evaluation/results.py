@@ -34,11 +34,11 @@ def unnest(results: Any, name: str) -> Any:
     2    b       0         0.6                1    1
     3    b       1         0.9                1    3
     """
-    source = _opened(results)
+    source = Source.of_result(results, "results")
     library = source.library
     # An empty pandas column does not show what it would hold.
     nested = [
-        column for column, kind in _kinds(source).items() if kind == "nested" or (not source.n_rows and column == name)
+        column for column, kind in source.kinds().items() if kind == "nested" or (not source.n_rows and column == name)
     ]
     if not nested:
         raise InputError("results has no nested tables. Evaluate with nested=True, and keep those columns.")
@@ -71,7 +71,7 @@ def select_metrics(results: Any, additional_includes: Names | None = None) -> An
     0    a  1.0
     1    b  1.0
     """
-    source = _opened(results)
+    source = Source.of_result(results, "results")
     extra = [
         source.column(name, "additional_includes").name for name in as_names("additional_includes", additional_includes)
     ]
@@ -81,18 +81,9 @@ def select_metrics(results: Any, additional_includes: Names | None = None) -> An
     return source.library.select(source.frame, list(dict.fromkeys([*_key_names(source), *metrics, *extra])))
 
 
-def _opened(results: Any) -> Source:
-    source = Source(results, "results")
-    return Source(source.library.with_index(source.frame), "results")
-
-
-def _kinds(source: Source) -> dict[Any, str]:
-    return {name: source.library.kind(source.column(name, "results").native) for name in source.names}
-
-
 def _metric_names(source: Source) -> list[Any]:
     """The catalogue's columns, and the user's own metrics, which stand between N and the nested tables."""
-    kinds, known = _kinds(source), catalogue_names()
+    kinds, known = source.kinds(), catalogue_names()
     if "N" not in kinds:
         return [name for name in kinds if name in known and kinds[name] == "float"]
     after = source.names[source.names.index("N") + 1 :]
@@ -103,4 +94,4 @@ def _metric_names(source: Source) -> list[Any]:
 def _key_names(source: Source) -> list[Any]:
     """The columns that tell a result's rows apart: its groups, and any labels the user has added."""
     others = {"N", "Positive Class", *_metric_names(source)}
-    return [name for name, kind in _kinds(source).items() if kind != "nested" and name not in others]
+    return [name for name, kind in source.kinds().items() if kind != "nested" and name not in others]

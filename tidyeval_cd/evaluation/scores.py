@@ -1,13 +1,11 @@
 """A study's metrics, as the columns of a result."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.errors import InputError
 from tidyeval_cd.inputs.study import Study
-from tidyeval_cd.metrics.measures import compute_measures
+from tidyeval_cd.metrics.measures import as_needed, compute_measures
 from tidyeval_cd.metrics.undefined import warn_undefined
 
 _FRACTIONAL_WEIGHTS = "An interval needs whole weights."
@@ -19,12 +17,10 @@ def score(study: Study, *, warn: bool = True) -> dict[str, Array]:
     for measure in study.measures:
         if measure.name == "N":
             raise InputError('A metric cannot be named "N", which is the number of cases.')
-    uses_difficulty = any(measure.by_difficulty for measure in study.measures)
     results = []
     # Part by part, so that many wide models never take more memory than one.
     for part in study.parts:
-        cases = part if uses_difficulty else replace(part, if_right=None, if_wrong=None)
-        tallies = study.tallies(cases, study.sorts if len(study.parts) == 1 else None)
+        tallies = study.tallies(as_needed(part, study.measures), study.sorts if len(study.parts) == 1 else None)
         results.append(compute_measures(study.measures, tallies))
     n = np.repeat(tallies.grouping.n, len(results))
     values = (

@@ -15,7 +15,7 @@ from tidyeval_cd.arrays.sorting import ONE_GROUP
 from tidyeval_cd.errors import ColumnNotFoundError, InputError, InputTypeError
 from tidyeval_cd.frames.column import Column
 from tidyeval_cd.frames.lazy import how_to_collect
-from tidyeval_cd.frames.library import Library
+from tidyeval_cd.frames.library import Kind, Library
 from tidyeval_cd.limits import check_rows
 from tidyeval_cd.options import check_choice
 from tidyeval_cd.table import Coded, Table
@@ -85,12 +85,21 @@ class Source:
             raise InputTypeError(
                 f"{argument} must be a pandas or polars frame or a pyarrow table, but is {type(data).__name__}.{hint}"
             )
-        self.library = library
+        self.library, self._argument = library, argument
         self.frame, self.grouped_by = library.ungroup(data)
         self.names = library.names(self.frame)
         self.name_counts = Counter(self.names)
         self.n_rows = len(self.frame)
         check_rows(self.n_rows)
+
+    @classmethod
+    def of_result(cls, frame: Any, argument: str = "data") -> "Source":
+        """A computed frame, with any groups that were moved to a pandas index as columns again."""
+        source = cls(frame, argument)
+        return cls(source.library.with_index(source.frame), argument)
+
+    def kinds(self) -> dict[Any, Kind]:
+        return {name: self.library.kind(self.column(name, self._argument).native) for name in self.names}
 
     def require_rows(self) -> None:
         if not self.n_rows:

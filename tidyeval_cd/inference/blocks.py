@@ -15,10 +15,9 @@ import numpy as np
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.threads import thread_count
 from tidyeval_cd.cases import Cases
-from tidyeval_cd.inference.estimates import needed_for
 from tidyeval_cd.inference.resampling import Sample, samples
 from tidyeval_cd.inference.units import Units
-from tidyeval_cd.metrics.measures import Measure
+from tidyeval_cd.metrics.measures import Measure, as_needed
 from tidyeval_cd.tallies import Tallies
 
 # In array elements: a batch of weightings stays in the cache, and a block takes a moment.
@@ -73,7 +72,7 @@ class Job(ABC):
     ) -> Array:
         """The sums of the `wanted` groups, indexed by their kind, measure, result and group."""
         groups = np.flatnonzero((units.n > 0) & wanted)
-        needed = [needed_for(self.measures, model) for model in models]
+        needed = [as_needed(model, self.measures) for model in models]
         blocks = (
             block
             for group, sample in zip(groups.tolist(), samples(needed, units, groups), strict=True)

@@ -24,7 +24,7 @@ class Units:
     def __init__(self, cases: Cases, study: Study) -> None:
         self.cases, self._study = cases, study
         weight = cases.weight
-        self.is_counted = weight is None or bool((weight == np.rint(weight)).all())
+        self.is_counted = cases.is_counted
         # Each case's unit, or None where every case is its own.
         self.codes: Codes | None = None
         repeats = None if study.request.case_col is None else self._within_groups(cases.identity)

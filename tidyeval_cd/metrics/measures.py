@@ -8,7 +8,7 @@ import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.threads import in_threads
-from tidyeval_cd.cases import Form, Task
+from tidyeval_cd.cases import Cases, Form, Task
 from tidyeval_cd.errors import InputError
 from tidyeval_cd.metrics.declaration import Average, Metric, Over
 from tidyeval_cd.tallies import Tallies
@@ -116,6 +116,11 @@ def measures_of(metric: Metric, task: Task) -> list[Measure]:
         for average, pattern in forms
         if not (by_difficulty and average == "pairs")
     ]
+
+
+def as_needed(cases: Cases, measures: Sequence[Measure]) -> Cases:
+    """The cases, without their difficulty unless a measure uses it: it makes the sort and the sweep slower."""
+    return cases if any(measure.by_difficulty for measure in measures) else cases.without_difficulty()
 
 
 def compute_measures(measures: Sequence[Measure], tallies: Tallies) -> dict[str, Array]:

@@ -9,7 +9,7 @@ from tidyeval_cd.errors import InputError, InputTypeError, did_you_mean, listing
 from tidyeval_cd.evaluation.results import unnest
 from tidyeval_cd.frames.source import Source
 from tidyeval_cd.inputs.request import Name, Options, PredictionCols
-from tidyeval_cd.plots.tidy import Tidy, column_kinds, opened
+from tidyeval_cd.plots.tidy import Tidy
 
 _OWN_PREDICTION_COLUMNS = {"Target", "Predicted Class", "Row", "id_method", "Weight", "Difficulty", "Repeat", "Fold"}
 _SCORE_PREFIXES = ("Prediction", "Vote Share", "SD")
@@ -72,7 +72,7 @@ class Given:
         """The frame that was given in place of raw data."""
         if self.prediction_cols is not None:
             raise InputError("prediction_cols needs target_col. Pass both for raw data, or neither for a result.")
-        source = opened(self.data)
+        source = Source.of_result(self.data)
         source.require_rows()
         return source
 
@@ -89,7 +89,7 @@ class Given:
 
 
 def nested_names(source: Source) -> list[Any]:
-    return [name for name, kind in column_kinds(source).items() if kind == "nested"]
+    return [name for name, kind in source.kinds().items() if kind == "nested"]
 
 
 @dataclass(frozen=True)

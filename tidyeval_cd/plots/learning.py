@@ -8,7 +8,7 @@ import plotnine as p9
 
 from tidyeval_cd.errors import InputError, listing
 from tidyeval_cd.evaluation.results import unnest
-from tidyeval_cd.frames.source import as_names
+from tidyeval_cd.frames.source import Source, as_names
 from tidyeval_cd.inputs.request import Names
 from tidyeval_cd.metrics.selection import MetricChoice
 from tidyeval_cd.plots import style
@@ -16,7 +16,7 @@ from tidyeval_cd.plots.choosing import choose, metric_columns
 from tidyeval_cd.plots.given import nested_names
 from tidyeval_cd.plots.layout import PANEL, SERIES, Layout
 from tidyeval_cd.plots.text import shown
-from tidyeval_cd.plots.tidy import Tidy, opened
+from tidyeval_cd.plots.tidy import Tidy
 
 _SIZE, _SET = "Training Size", "Set"
 _PREFERRED = ("AUC", "RMSE", "Balanced Accuracy")
@@ -56,7 +56,7 @@ def plot_learning_curve(
 
 def learning_table(data: Any, metrics: MetricChoice = None) -> Tidy:
     """The `Value` of each `Metric` by `Training Size`, and its `SD` over the folds where those are known."""
-    source = opened(data)
+    source = Source.of_result(data)
     if not {_SIZE, _SET} <= set(source.names):
         raise InputError(
             f"This plot takes the frame from learning_curve, but this one has {listing(source.names, 12)}."

@@ -41,9 +41,9 @@ class Tidy:
         Its keys are the columns before the first of `own` or of the metrics, and any labels added after them. The
         columns in `labels` are read as keys are, without being keys.
         """
-        source = opened(frame)
+        source = Source.of_result(frame)
         source.require_rows()
-        kinds = {name: kind for name, kind in column_kinds(source).items() if kind != "nested"}
+        kinds = {name: kind for name, kind in source.kinds().items() if kind != "nested"}
         numbers = {"N", *own, *catalogue_names()}
         if "N" not in kinds and "Prevalence" in kinds and list(kinds)[-1] != "Prevalence":
             # A prevalence that was asked for leads the numbers; an observed one stands among them.
@@ -103,16 +103,6 @@ class Tidy:
         weighed = self.with_table(self.table.assign(**{name: self.table[f"d_{name}"] for name in columns}))
         parts = dict(zip(WEIGHTINGS, [self, weighed], strict=True))
         return Tidy.stacked(WEIGHTING, {WEIGHTINGS[1]: weighed} if by_difficulty else parts)
-
-
-def opened(frame: Any) -> Source:
-    """A computed frame, with any groups that were moved to a pandas index as columns again."""
-    source = Source(frame)
-    return Source(source.library.with_index(source.frame))
-
-
-def column_kinds(source: Source) -> dict[Any, str]:
-    return {name: source.library.kind(source.frame[name]) for name in source.names}
 
 
 def as_categories(column: Column) -> pd.Categorical:
