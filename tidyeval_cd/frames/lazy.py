@@ -25,12 +25,15 @@ def engine_of(data: Any) -> str | None:
     return None
 
 
+def collect_call(data: Any) -> str:
+    return _COLLECT[str(engine_of(data))]
+
+
 def how_to_collect(data: Any) -> str:
     """What to do with a lazy frame where one in memory is needed, as a sentence with a leading space, or nothing."""
-    engine = engine_of(data)
-    if engine is None:
+    if engine_of(data) is None:
         return ""
     return (
-        " Only evaluate, evaluate_residuals, most_challenging and some intervals take a lazy frame. "
-        f"Select the rows and columns that you need, and bring them into memory with {_COLLECT[engine]}."
+        " Only evaluate, evaluate_residuals, most_challenging, confidence_intervals and compare_models take a lazy "
+        f"frame. Select the rows and columns that you need, and bring them into memory with {collect_call(data)}."
     )

@@ -1,6 +1,6 @@
 """Paired comparisons of models that were scored on the same cases."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from itertools import combinations, product
 from typing import Any, Unpack
 
@@ -12,14 +12,15 @@ from tidyeval_cd.design.arguments import InferenceOptions, Name, PredictionCols
 from tidyeval_cd.design.design import Design
 from tidyeval_cd.design.signatures import takes_options
 from tidyeval_cd.errors import InputError, UndefinedMetricWarning, did_you_mean, listing, warn
+from tidyeval_cd.frames.lazy import engine_of
 from tidyeval_cd.inference.bootstrap import Pairs, bootstrap
 from tidyeval_cd.inference.cutoff_drift import cutoff_drift, drift_between
 from tidyeval_cd.inference.degrees_of_freedom import degrees_of_freedom
 from tidyeval_cd.inference.delong import delong_test, suits_delong
 from tidyeval_cd.inference.findings import Finding, findings_table, method_where
-from tidyeval_cd.inference.formulas import holm, is_noise, t_test
+from tidyeval_cd.inference.formulas import difference_beyond_noise, holm, t_test
 from tidyeval_cd.inference.many_classes import class_influence, has_many_classes, many_class_test
-from tidyeval_cd.inference.pairing import default_model_col, pair_models
+from tidyeval_cd.inference.pairing import Paired, default_model_col, pair_models
 from tidyeval_cd.inference.proportions import Proportion, mcnemar_test
 from tidyeval_cd.inference.settings import InferenceSettings, estimable_measures
 from tidyeval_cd.inference.smallest_p import smallest_p, tempered
@@ -92,9 +93,16 @@ def compare_models(
     design = Design.of(target_col, prediction_cols, type, options)
     if model_col is None and target_col is not None and design.model_cols is None:
         model_col = default_model_col(data)
-    study = open_study(data, design.changed(model_col=model_col), COMPARISON)
-    measures = estimable_measures(study, comparing=True)
-    compared, table = comparison_table(study, measures, reference, InferenceSettings.of(options))
+    design, settings = design.changed(model_col=model_col), InferenceSettings.of(options)
+    if engine_of(data):
+        # Imported late, since it loads polars.
+        from tidyeval_cd.inference.comparison_lazily import open_for_comparison
+
+        with open_for_comparison(data, design, COMPARISON, settings, _compare) as (paired, measures, compare):
+            compared, table = _tabulated(paired, measures, reference, settings, compare)
+    else:
+        study = open_study(data, design, COMPARISON)
+        compared, table = comparison_table(study, estimable_measures(study, comparing=True), reference, settings)
     return compared.frame(table)
 
 
@@ -102,8 +110,17 @@ def comparison_table(
     study: Study, measures: Sequence[Measure], reference: Any, settings: InferenceSettings
 ) -> tuple[Study, Table]:
     """The comparisons, and the study of the groups within which they are made."""
-    paired = pair_models(study)
-    names, compared = study.library.values(paired.names), paired.study
+    return _tabulated(pair_models(study), measures, reference, settings, _compare)
+
+
+def _tabulated(
+    paired: Paired,
+    measures: Sequence[Measure],
+    reference: Any,
+    settings: InferenceSettings,
+    compare: Callable[..., Finding],
+) -> tuple[Study, Table]:
+    names, compared = paired.study.library.values(paired.names), paired.study
     if lacking := [m.name for m in measures if not all(is_available(m, model) for model in paired.models)]:
         if len(lacking) == len(measures):
             raise InputError(f"Not every model has {listing(lacking)}. Leave out those that give only classes.")
@@ -111,7 +128,7 @@ def comparison_table(
         measures = [measure for measure in measures if measure.name not in lacking]
     pairs = _pairs(names, reference, compared.n_groups * len(measures))
     with np.errstate(all="ignore"):
-        found = _compare(paired.models, pairs, measures, settings).over_repeats(compared.parts[0])
+        found = compare(paired.models, pairs, measures, settings).over_repeats(compared.parts[0])
     by_pair = found.p.reshape(len(pairs), -1)
     table = findings_table(
         compared, measures, found, "Difference", {"P": found.p, "P Adjusted": holm(by_pair.T).T.reshape(found.p.shape)}
@@ -152,7 +169,7 @@ def _compare_plain(
     models = [each.cases for each in tallies]
     units = Units(models[0], models[1:])
     estimates = np.stack(values, axis=1)
-    differences = np.array([_difference(values[model], values[reference]) for model, reference in pairs])
+    differences = np.array([difference_beyond_noise(values[model], values[reference]) for model, reference in pairs])
     found: dict[tuple[int, int], Finding] = {}
     rest, is_auto, is_exact = [], settings.uses_formulas, dict[int, Array]()
     for i, measure in enumerate(measures):
@@ -190,12 +207,6 @@ def _compare_plain(
     return findings
 
 
-def _difference(model: Array, reference: Array) -> Array:
-    """The difference, which is 0 where only rounding parts the two."""
-    difference = model - reference
-    return np.where(is_noise(np.abs(difference), model) & np.isfinite(difference), 0, difference)
-
-
 def _by_bootstrap(
     tallies: Sequence[Tallies],
     pairs: Pairs,
@@ -215,7 +226,9 @@ def _by_bootstrap(
             # Where many differences are infinite, the spread of the rest says little.
             error = np.where(spread.is_unbounded((i, k)).any(axis=0), np.nan, spread.error((i, k), df))
             error *= np.sqrt(units.inflation)
-            lower, upper, p = t_test(_difference(estimates[i, a], estimates[i, b]), error, df, settings.level)
+            lower, upper, p = t_test(
+                difference_beyond_noise(estimates[i, a], estimates[i, b]), error, df, settings.level
+            )
             finding = Finding(
                 np.maximum(lower, -widest), np.minimum(upper, widest), method, p, spread.undefined((i, k))
             )

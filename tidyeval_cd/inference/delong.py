@@ -26,17 +26,21 @@ def delong_interval(tallies: Tallies, units: Units, level: float) -> Finding:
 def delong_test(
     measure: Measure, model: Tallies, reference: Tallies, difference: Array, units: Units, level: float
 ) -> Finding:
+    variance = _variance(model.influence() - reference.influence(), model, units)
+    least_p = np.zeros(1) if units.is_simple.all() else smallest_p(measure, model, reference, units)
+    return delong_finding(difference, variance, least_p, units, level)
+
+
+def delong_finding(difference: Array, variance: Array, least_p: Array, units: Units, level: float) -> Finding:
     """DeLong's z test for independent cases and fixed models, and otherwise a t test."""
-    error = np.sqrt(_variance(model.influence() - reference.influence(), model, units) * units.inflation)
+    error = np.sqrt(variance * units.inflation)
     error, df = np.where(is_noise(error, np.ones(1)), 0, error), class_degrees_of_freedom(units)
     lower, upper, p = t_test(
         difference, error, np.where(units.is_simple & (units.inflation == 1) & (df >= 1), np.inf, df), level
     )
     method = method_where(units.is_clustered, "Clustered DeLong", "Paired DeLong")
     finding = Finding(np.maximum(lower, -1), np.minimum(upper, 1), method, p)
-    if units.is_simple.all():
-        return finding
-    return finding.where(units.is_simple, tempered(finding, smallest_p(measure, model, reference, units), level))
+    return finding.where(units.is_simple, tempered(finding, least_p, level))
 
 
 def _variance(influence: Array, tallies: Tallies, units: Units) -> Array:

@@ -1,7 +1,7 @@
 """Lining up models' predictions case by case."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +12,8 @@ from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.sorting import group_bounds, group_order
 from tidyeval_cd.cases import Cases, join_cases
 from tidyeval_cd.errors import InputError, listing
-from tidyeval_cd.frames.user_frame import UserFrame
+from tidyeval_cd.frames.lazy import engine_of
+from tidyeval_cd.frames.user_frame import UserFrame, library_of
 from tidyeval_cd.inputs.study import Part, Study
 from tidyeval_cd.labels import is_missing
 from tidyeval_cd.names import MODEL, REPEAT, ROW, names_models
@@ -47,7 +48,14 @@ class UnpairedError(InputError):
 
 
 def default_model_col(data: Any) -> Any:
-    if (name := _named_model(UserFrame(data).names)) is None:
+    if engine_of(data):
+        # Imported late, since it loads polars.
+        from tidyeval_cd.lazy.engine import column_names
+
+        names = column_names(data)
+    else:
+        names = UserFrame(data).names
+    if (name := _named_model(names)) is None:
         raise InputError(_WHICH_MODELS)
     return name
 
@@ -72,6 +80,61 @@ def is_pairable(study: Study) -> bool:
 
 
 def pair_models(study: Study) -> Paired:
+    pairing = Pairing.of(study)
+    return pairing.paired(pairing.models(study.parts))
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """How a study's blocks pair up. `compared` has the keys but the model, and one part with a block for each set."""
+
+    compared: Study
+    names: Coded
+    # For the blocks of all the parts, one after another: its model, and its block in `compared`.
+    places: tuple[Array, Array]
+    has_dropped_rows: bool
+
+    @classmethod
+    def of(cls, study: Study) -> "Pairing":
+        key, names, model_of = _models_in(study)
+        _require_alike(study)
+        group_of, firsts = study.groups_without(key, *study.annotations)
+        keys = take({name: each for name, each in study.keys.items() if name not in (key, *study.annotations)}, firsts)
+        first, own = study.parts[0], np.concatenate([part.groups[part.group_of_block] for part in study.parts])
+        group = group_of[own]
+        repeat = np.concatenate([0 * p.group_of_block if p.repeats is None else p.repeats.codes for p in study.parts])
+        blocks = combine(group, firsts.size, repeat, int(repeat.max()) + 1)
+        repeats = first.repeats and Coded(repeat[blocks.examples], first.repeats.levels)
+        part = replace(first, groups=np.arange(firsts.size), group_of_block=group[blocks.examples], repeats=repeats)
+        compared = replace(study, keys=keys, n_groups=firsts.size, parts=[part])
+        has_dropped_rows = any(each.rows_dropped.any() for each in study.parts)
+        return cls(compared, names, (model_of[own].astype(np.int32), blocks.codes), has_dropped_rows)
+
+    def models(self, parts: Sequence[Part]) -> list[Cases]:
+        """Each model's cases, all in one order. The parts are the study's, or hold a batch of its cases."""
+        layout = replace(self.compared.parts[0], identities=parts[0].identities)
+        models = _by_model(parts, *self.places, layout.group_of_block.size)
+        labels = self.compared.library.values(self.names)
+        gaps = _Gaps(replace(self.compared, parts=[layout]), labels, self.has_dropped_rows)
+        if any(model.identity is not models[0].identity or model.target is not models[0].target for model in models):
+            models = _aligned(models, gaps)
+        gaps.require_same_values(models)
+        return models
+
+    def paired(self, models: list[Cases]) -> Paired:
+        part = replace(self.compared.parts[0], cases=models[0])
+        return Paired(replace(self.compared, parts=[part]), self.names, models)
+
+    def by_model(self, values: Array) -> Array:
+        """Values whose last axis is the study's blocks, with a first axis of models and a last of compared blocks."""
+        model, block = self.places
+        found = np.zeros((model.max() + 1, *values.shape[:-1], block.max() + 1))
+        found[model, ..., block] = np.moveaxis(values, -1, 0)
+        return found
+
+
+def _models_in(study: Study) -> tuple[Any, Coded, Array]:
+    """The key that names the models, their names, and each group's model."""
     if (key := find_model_key(study)) is None:
         raise InputError(_WHICH_MODELS)
     _, firsts, model_of = np.unique(study.keys[key].codes, return_index=True, return_inverse=True)
@@ -92,16 +155,7 @@ def pair_models(study: Study) -> Paired:
             "or id_col to make one case of each ID; for a result, pass it to evaluate. The order of the rows is never "
             "relied on."
         )
-    _require_alike(study)
-    group_of, firsts = study.groups_without(key, *study.annotations)
-    keys = take({name: each for name, each in study.keys.items() if name not in (key, *study.annotations)}, firsts)
-    part, models = _by_model(study, model_of, group_of)
-    compared = replace(study, keys=keys, n_groups=firsts.size, parts=[part])
-    gaps = _Gaps(compared, labels, any(each.rows_dropped.any() for each in study.parts))
-    if any(model.identity is not models[0].identity or model.target is not models[0].target for model in models):
-        models = _aligned(models, gaps)
-    gaps.require_same_values(models)
-    return Paired(replace(compared, parts=[replace(part, cases=models[0])]), names, models)
+    return key, names, model_of
 
 
 def _require_alike(study: Study) -> None:
@@ -117,20 +171,12 @@ def _require_alike(study: Study) -> None:
         raise InputError(f"The models were evaluated with different {what}, so they cannot be compared.")
 
 
-def _by_model(study: Study, model_of: Array, group_of: Array) -> tuple[Part, list[Cases]]:
-    """Each model's cases, in blocks that are numbered alike; and a part that is laid out in those."""
-    first, n_groups = study.parts[0], int(group_of.max()) + 1
-    groups = [part.groups[part.group_of_block] for part in study.parts]
-    group = group_of[np.concatenate(groups)]
-    repeat = np.concatenate(
-        [0 * g if p.repeats is None else p.repeats.codes for p, g in zip(study.parts, groups, strict=True)]
-    )
-    blocks = combine(group, n_groups, repeat, int(repeat.max()) + 1)
+def _by_model(parts: Sequence[Part], model_of: Array, block_of: Array, n_blocks: int) -> list[Cases]:
+    """Each model's cases, in blocks that are numbered alike."""
+    ends = np.cumsum([part.group_of_block.size for part in parts])
     pieces: dict[int, list[Cases]] = defaultdict(list)
-    for part, own, block in zip(
-        study.parts, groups, np.split(blocks.codes, np.cumsum([g.size for g in groups])), strict=False
-    ):
-        cases, models = part.cases.regrouped(block, blocks.n_levels), model_of[own].astype(np.int32)
+    for part, models, block in zip(parts, np.split(model_of, ends), np.split(block_of, ends), strict=False):
+        cases = part.cases.regrouped(block, n_blocks)
         if (models == models[0]).all():
             pieces[models[0]].append(cases)
             continue
@@ -140,9 +186,7 @@ def _by_model(study: Study, model_of: Array, group_of: Array) -> tuple[Part, lis
             pieces[number] += [cases.take(rows)] if number in models else []
     if any(len({cases.form for cases in own}) > 1 for own in pieces.values()):
         raise InputError("A model gives probabilities in some groups and not in others. Compare those groups apart.")
-    repeats = first.repeats and Coded(repeat[blocks.examples], first.repeats.levels)
-    part = replace(first, groups=np.arange(n_groups), group_of_block=group[blocks.examples], repeats=repeats)
-    return part, [join_cases(pieces[number]) for number in range(len(pieces))]
+    return [join_cases(pieces[number]) for number in range(len(pieces))]
 
 
 def _aligned(models: list[Cases], gaps: "_Gaps") -> list[Cases]:
@@ -201,11 +245,13 @@ class _Gaps:
     def _name(self, identity: Array, block: Array, is_at_fault: Array) -> str:
         """Those of the cases at fault that are in the first of their blocks."""
         part, library, identity = self.study.parts[0], self.study.library, identity[is_at_fault]
+        # A lazy frame's batches need not be in the library of its result.
+        of_cases = library_of(part.identities, column=True) or library
         if not block.size:
-            return part.describe_cases(library, identity)
+            return part.describe_cases(of_cases, identity)
         block = block[is_at_fault]
         more = np.unique(block).size - 1
         repeat = "" if part.repeats is None else f"{REPEAT}={library.values(part.repeats[block[:1]])[0]!r}"
         where = ", ".join(filter(None, [self.study.describe_group(part.group_of_block[block[0]]), repeat]))
         elsewhere = f", and others in {more:,} more group{'s' * (more > 1)}" if more else ""
-        return f"{part.describe_cases(library, identity[block == block[0]])} in {where}{elsewhere}"
+        return f"{part.describe_cases(of_cases, identity[block == block[0]])} in {where}{elsewhere}"

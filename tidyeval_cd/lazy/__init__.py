@@ -6,5 +6,5 @@ back is small: statistics, and weighted rows that stand for many cases.
 - Running a function over batches, and regrouping what it gives: engine, local, on_dask, on_spark, checksum.
 - From rows to cases, settled and checked as in memory: batch, survey, reading, faults, study.
 - Weighted rows, and sorting them one range of scores at a time: rows, ranges.
-- The tallies of the whole frame: tallies, with rankings, quantiles and clusters.
+- The tallies of the whole frame: tallies, with rankings, quantiles, ranks, clusters and units.
 """

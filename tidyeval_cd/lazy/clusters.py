@@ -1,6 +1,6 @@
 """Sums over whole clusters, whose rows are brought together by their fingerprints."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import add
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tidyeval_cd.arrays.associations import cluster_sums
-from tidyeval_cd.arrays.codes import Codes, combine
+from tidyeval_cd.arrays.codes import Codes, combine, encode_hashes
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.grouping import Grouping
 from tidyeval_cd.cases import Cases
@@ -17,7 +17,7 @@ from tidyeval_cd.frames.column import Column
 from tidyeval_cd.frames.user_frame import library_of
 from tidyeval_cd.inputs.study import Part
 from tidyeval_cd.lazy.batch import fingerprints
-from tidyeval_cd.lazy.engine import scatter
+from tidyeval_cd.lazy.engine import mixed, scatter
 from tidyeval_cd.lazy.ranges import Range, Ranges, sort_in_ranges
 from tidyeval_cd.lazy.rankings import ranking_of
 from tidyeval_cd.lazy.rows import Rows, join_rows
@@ -28,8 +28,10 @@ from tidyeval_cd.tallies.ranking import RankingKey
 from tidyeval_cd.tallies.tallies import Tallies
 
 
-def find_unit_totals(study: LazyStudy, key: RankingKey, ranges: Ranges, sweep: Array) -> Array:
-    """The totals behind a clustered AUC's variance: each case's influence by ranges, then its sums by clusters."""
+def sum_of_influences(
+    study: LazyStudy, key: RankingKey, ranges: Ranges, sweep: Array, totals_of: Callable[[Rows], Array]
+) -> Array:
+    """Find each case's influence on its AUC by ranges, and add up `totals_of` rows that hold whole units."""
     auc = Areas(lambda _: sweep).auc
     n_groups, n_buckets = auc.size, len(ranges)
     pieces, assemble = sort_in_ranges(study, {None: ranges}, partial(_clustered_rows, key))
@@ -41,18 +43,38 @@ def find_unit_totals(study: LazyStudy, key: RankingKey, ranges: Ranges, sweep: A
             yield from _scattered(part.renumbered(replace(rows, score=_influence(part, auc)), n_groups), n_buckets)
 
     def summarise(piece: tuple[int, Iterable[Rows]]) -> Array:
-        rows = join_rows(list(piece[1]))
         with np.errstate(all="ignore"):
-            return unit_totals(
-                rows.score, rows.is_positive, _cluster_codes(rows), rows.grouping(), rows.copies, sweep[:2]
-            )
+            return totals_of(join_rows(list(piece[1])))
 
     return pieces.exchange(split, n_buckets).fold(summarise, add)
 
 
+def own_totals(sizes: Array, rows: Rows) -> Array:
+    """The `unit_totals` of influences."""
+    return unit_totals(rows.score, rows.is_positive, _cluster_codes(rows), rows.grouping(), rows.copies, sizes)
+
+
+def paired_totals(
+    model_of: Array, block_of: Array, pairs: Sequence[tuple[int, int]], sizes: Array, rows: Rows
+) -> Array:
+    """For each pair of models, those of one's influence less the other's. Each group is one model's in one block."""
+    rows = _by_cluster(rows)
+    cells = _cells(replace(rows, n_groups=sizes.shape[1], group=block_of[rows.group]))
+    influence = np.zeros((model_of.max() + 1, cells.n_levels))
+    influence[model_of[rows.group], cells.codes] = rows.score
+    shared = rows.take(cells.examples)
+    shared = replace(shared, n_groups=sizes.shape[1], group=block_of[shared.group])
+    return np.array([own_totals(sizes, replace(shared, score=influence[a] - influence[b])) for a, b in pairs])
+
+
+def codes_of(fingerprints: Array) -> Array:
+    # Mixed once more, since those of one bucket share their high bits. The table goes by the low ones.
+    return encode_hashes(mixed(mixed(fingerprints)).byteswap()).codes
+
+
 def find_cluster_sums(study: LazyStudy, values_of: Callable[[Cases], Array], centres: Array, n_buckets: int) -> Array:
     def split(batch: Part) -> Iterable[tuple[int, Rows]]:
-        rows = Rows.of(values_of(batch.cases), batch.cases.grouping(), cluster=_unit_fingerprints(batch))
+        rows = Rows.of(values_of(batch.cases), batch.cases.grouping(), cluster=unit_fingerprints(batch))
         return _scattered(rows, n_buckets) if len(rows) else ()
 
     def summarise(piece: tuple[int, Iterable[Rows]]) -> Array:
@@ -68,7 +90,7 @@ def _scattered(rows: Rows, n_buckets: int) -> Iterator[tuple[int, Rows]]:
     return ((bucket, units.take(own)) for bucket, own in scatter(units.cluster, n_buckets))
 
 
-def _unit_fingerprints(batch: Part) -> Array:
+def unit_fingerprints(batch: Part) -> Array:
     cases = batch.cases
     codes, levels = (cases.identity, batch.identities) if cases.cluster is None else (cases.cluster, batch.clusters)
     if codes is None:
@@ -79,7 +101,7 @@ def _unit_fingerprints(batch: Part) -> Array:
 
 
 def _clustered_rows(key: RankingKey, batch: Part) -> list[tuple[None, Rows]]:
-    cases, cluster = batch.cases, _unit_fingerprints(batch)
+    cases, cluster = batch.cases, unit_fingerprints(batch)
     scores, is_positive = Tallies(cases).ranking(key).scores, cases.target == cases.positive
     return [(None, Rows.of(scores, cases.grouping(), is_positive, cluster=cluster, copies=cases.copies))]
 
@@ -96,11 +118,15 @@ def _influence(part: Range, auc: Array) -> Array:
 
 def _cluster_codes(rows: Rows) -> Array:
     assert rows.cluster is not None
-    return np.unique(rows.cluster, return_inverse=True)[1].astype(np.int32)
+    return codes_of(rows.cluster)
+
+
+def _cells(rows: Rows) -> Codes:
+    return combine(rows.group, rows.n_groups, 2 * _cluster_codes(rows) + rows.is_positive, 2 * len(rows))
 
 
 def _by_cluster(rows: Rows) -> Rows:
     """One row for each group, cluster and class, with the mean of its scores."""
-    units: Codes = combine(rows.group, rows.n_groups, 2 * _cluster_codes(rows) + rows.is_positive, 2 * len(rows))
+    units = _cells(rows)
     grouping = Grouping.of(len(rows), units.codes, units.n_levels, rows.weight)
     return replace(rows.take(units.examples), score=grouping.sum(rows.score) / grouping.n, weight=grouping.n)

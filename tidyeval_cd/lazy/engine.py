@@ -95,6 +95,11 @@ def open_engine(data: Any, cleanup: ExitStack) -> Engine:
     return getattr(import_module(f"tidyeval_cd.lazy.{module}"), adapter)(data, cleanup)
 
 
+def column_names(data: Any) -> list[Any]:
+    with ExitStack() as cleanup:
+        return open_engine(data, cleanup).names()
+
+
 def merged(summaries: Iterable[Any], merge: Merge) -> Any:
     """Merge summaries as they come, skipping None."""
     total = None
@@ -104,10 +109,14 @@ def merged(summaries: Iterable[Any], merge: Merge) -> Any:
     return total
 
 
+def mixed(fingerprints: Array) -> Array:
+    """Values whose high bits are evenly spread, and that are distinct where the fingerprints are."""
+    return (fingerprints ^ (fingerprints >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+
+
 def scatter(fingerprints: Array, n_buckets: int) -> Iterator[tuple[int, Array]]:
     """The rows that go to each bucket. Equal fingerprints go to the same one, and others spread evenly."""
-    mixed = (fingerprints ^ (fingerprints >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    bucket = ((mixed >> np.uint64(32)) * np.uint64(n_buckets) >> np.uint64(32)).astype(np.int32)
+    bucket = ((mixed(fingerprints) >> np.uint64(32)) * np.uint64(n_buckets) >> np.uint64(32)).astype(np.int32)
     bounds = group_bounds(bucket, n_buckets, bucket.size)
     order = group_order(bucket, bounds)
     for number in np.flatnonzero(np.diff(bounds)).tolist():

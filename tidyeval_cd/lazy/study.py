@@ -1,6 +1,6 @@
 """A call on a lazy frame, validated and ready for passes over its cases."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tidyeval_cd.arrays.codes import lookup
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.cases import Cases
 from tidyeval_cd.design.design import Design
@@ -45,8 +46,17 @@ class LazyStudy:
     joined: Part
     # The position in the lazy frame of each place.
     positions: Callable[[Array], Array]
+    batch_rows: int
     _pieces: Pieces
     _read: Callable[[Any], Part]
+
+    @property
+    def n_batches(self) -> int:
+        return -(-(self.outline.n_rows or 1) // self.batch_rows)
+
+    @property
+    def most_rows_together(self) -> int:
+        return self.batch_rows * sizes.MAX_BATCHES_TOGETHER
 
     def fold(self, summarise: Callable[[Part], Any], merge: Merge) -> Any:
         """Summarise each batch that has cases, and merge the summaries."""
@@ -70,14 +80,30 @@ class LazyStudy:
         read = self._read
         return replace(self, _read=lambda piece: replace(part := read(piece), cases=change(part.cases)))
 
+    def regrouped(self, key: Callable[[Batch], Array], what: str, remedy: str) -> "LazyStudy":
+        """The study in which all the rows with one key are read together."""
+        n_buckets, limit, read_batch = self.n_batches, self.most_rows_together, self._read
+
+        def split(batch: Batch) -> Iterator[tuple[int, Batch]]:
+            for bucket, rows in scatter(key(batch).astype(np.uint64), n_buckets):
+                yield bucket, batch.take(rows)
+
+        def read(piece: tuple[int, Iterator[Batch]]) -> Part:
+            return read_batch(join_batches(held_together(piece[1], len, limit, what, remedy)))
+
+        return replace(self, _pieces=self._pieces.exchange(split, n_buckets), _read=read)
+
     def for_result(self, column: Any) -> Any:
         """A column of a batch, in the library of the result."""
         return _converted(column, self.outline.library is library_named("pandas"))
 
 
 @contextmanager
-def open_lazily(data: Any, design: Design, purpose: Purpose) -> Iterator[LazyStudy]:
-    """Validate a call in one pass over the frame. Further passes can be made until the block ends."""
+def open_lazily(data: Any, design: Design, purpose: Purpose, *, holds_folds: bool = False) -> Iterator[LazyStudy]:
+    """Validate a call in one pass over the frame. Further passes can be made until the block ends.
+
+    With `holds_folds`, all the folds of a group and repeat come in one batch even if nothing is ranked.
+    """
     design = completed(design)
     design.check(needs_predictions=True)
     Selection.of(design.metrics)
@@ -86,7 +112,7 @@ def open_lazily(data: Any, design: Design, purpose: Purpose) -> Iterator[LazyStu
         names = engine.names()
         if is_predictions_table(names, design.target_col):
             design = recognise(names, find_columns(names, design), design, purpose, partial(_scan, engine))
-        yield _surveyed(engine, find_columns(names, design), design, purpose)
+        yield _surveyed(engine, find_columns(names, design), design, purpose, holds_folds)
 
 
 def _scan(engine: Engine, names: list[Any], summarise: Callable[[UserFrame], set[Any]]) -> set[Any]:
@@ -94,7 +120,7 @@ def _scan(engine: Engine, names: list[Any], summarise: Callable[[UserFrame], set
     return batches.fold(lambda batch: summarise(UserFrame.of_columns(batch.library, batch.columns)), or_) or set()
 
 
-def _surveyed(engine: Engine, roles: Roles, design: Design, purpose: Purpose) -> LazyStudy:
+def _surveyed(engine: Engine, roles: Roles, design: Design, purpose: Purpose, holds_folds: bool) -> LazyStudy:
     needed = [column.name for column in [*roles.needed(), roles.calls, *roles.ranking] if column is not None]
     names = list(dict.fromkeys([*needed, *(column.name for column in roles.by)]))
     batches, surveyor = Checked(engine.batches(names, _batch_rows(roles))), Surveyor(roles, sizes.MAX_GROUPS)
@@ -102,9 +128,11 @@ def _surveyed(engine: Engine, roles: Roles, design: Design, purpose: Purpose) ->
     if survey is None:
         raise InputError("The data has no rows.")
     positions = _positions(survey)
-    reader = Reader(design.changed(cutoff_source=None), purpose, survey.witnesses.select(needed), survey.keys)
+    # Batches come with the numbers of their groups, in place of the group columns.
+    of_batches = design.changed(cutoff_source=None, model_col=None)
+    reader = Reader(of_batches, purpose, survey.witnesses.select(needed), survey.keys)
     study = replace(read_witnesses(reader, batches, positions), library=library_named(engine.result_library))
-    study = replace(study, n_rows=survey.partition_sizes.total())
+    study = replace(study, n_rows=survey.partition_sizes.total(), model_key=design.model_col)
     blocks, to_pandas = groups_in(survey.keys), engine.result_library == "pandas"
     keys = {name: Coded(key.codes, _converted(key.levels, to_pandas)) for name, key in blocks.keys.items()}
     outline = in_groups(study, roles, replace(blocks, keys=keys), survey.dropped)
@@ -113,22 +141,24 @@ def _surveyed(engine: Engine, roles: Roles, design: Design, purpose: Purpose) ->
         cutoffs = cutoffs_of_groups(outline, design.cutoff_source)
         outline = replace(outline, parts=[replace(part, cutoffs=cutoffs[part.groups]) for part in outline.parts])
         of_blocks = partial(cutoffs_in_batch, cutoffs[joined.group_of_block][joined_block])
-        reader = replace(reader, design=design.changed(cutoff_source=of_blocks))
+        reader = replace(reader, design=of_batches.changed(cutoff_source=of_blocks))
     example = study.parts[0].cases
     reader = replace(reader, n_witness_cases=len(example), classes=example.classes, joined_block=joined_block)
     n_rows = _batch_rows(roles, len(example.classes) if design.id_col is not None or len(example.scores) > 1 else 1)
-    together: tuple[Callable[[Batch], Array], str, str]
-    if roles.fold is not None and purpose.may_rank and example.form in KINDS["ranking"].forms:
+    lazy = LazyStudy(outline, joined, positions, n_rows, batches, reader.read)
+    if roles.fold is not None and (holds_folds or (purpose.may_rank and example.form in KINDS["ranking"].forms)):
+        # Models that are compared stay together.
+        others = groups_in(survey.keys.select(name for name in survey.keys.columns if name != design.model_col))
+        block = np.append(others.codes if others.codes.size else np.zeros(len(survey.keys), np.int32), 0)
         what = "out-of-fold rows in one group and repeat"
-        together = reader.group_of, what, "Leave out fold_col, to pool the folds and treat the models as fixed."
-    elif roles.identity is not None:
+        remedy = "Leave out fold_col, to pool the folds and treat the models as fixed."
+        return lazy.regrouped(lambda batch: lookup(block, reader.group_of(batch)), what, remedy)
+    if roles.identity is not None:
         name = roles.identity.name
+        what = f"rows for a few of the IDs in {name!r}"
         remedy = "Evaluate fewer groups at a time, or average each ID's rows with the engine first."
-        together = lambda batch: fingerprints(batch.column(name)), f"rows for a few of the IDs in {name!r}", remedy
-    else:
-        return LazyStudy(outline, joined, positions, batches, reader.read)
-    regrouped = _regrouped(batches, reader, survey.partition_sizes.total(), n_rows, *together)
-    return LazyStudy(outline, joined, positions, *regrouped)
+        return lazy.regrouped(lambda batch: fingerprints(batch.column(name)), what, remedy)
+    return lazy
 
 
 def _joined(outline: Study) -> tuple[Part, Array]:
@@ -153,25 +183,16 @@ def _positions(survey: Survey) -> Callable[[Array], Array]:
     return lambda places: starts[places >> PARTITION_BITS] + (places & ((1 << PARTITION_BITS) - 1))
 
 
-def _regrouped(
-    batches: Pieces, reader: Reader, n_rows: int, batch_rows: int, key: Callable[[Batch], Array], what: str, remedy: str
-) -> tuple[Pieces, Callable[[Any], Part]]:
-    """Regroup the rows so that all those with one key are read together."""
-    n_buckets, limit = -(-n_rows // batch_rows), batch_rows * sizes.MAX_BATCHES_TOGETHER
-
-    def split(batch: Batch) -> Iterator[tuple[int, Batch]]:
-        for bucket, rows in scatter(key(batch).astype(np.uint64), n_buckets):
-            yield bucket, batch.take(rows)
-
-    def read(piece: tuple[int, Iterator[Batch]]) -> Part:
-        parcels, size = [], 0
-        for parcel in piece[1]:
-            parcels.append(parcel)
-            size += len(parcel)
-            sizes.check_size(size, limit, what, remedy)
-        return reader.read(join_batches(parcels))
-
-    return batches.exchange(split, n_buckets), read
+def held_together(
+    parcels: Iterable[Any], size_of: Callable[[Any], int], limit: int, what: str, remedy: str
+) -> list[Any]:
+    """The parcels of a bucket, refused as soon as they are too many to hold."""
+    held, size = [], 0
+    for parcel in parcels:
+        held.append(parcel)
+        size += size_of(parcel)
+        sizes.check_size(size, limit, what, remedy)
+    return held
 
 
 def _converted(column: Any, to_pandas: bool) -> Any:

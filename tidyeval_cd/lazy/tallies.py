@@ -17,32 +17,38 @@ from tidyeval_cd.arrays.grouping import Grouping
 from tidyeval_cd.cases import Cases, Emphasis
 from tidyeval_cd.inputs.study import Part, Study
 from tidyeval_cd.lazy import sizes
-from tidyeval_cd.lazy.clusters import find_cluster_sums, find_unit_totals
+from tidyeval_cd.lazy.clusters import find_cluster_sums, own_totals, sum_of_influences
 from tidyeval_cd.lazy.quantiles import GroupSizes, find_quantiles
 from tidyeval_cd.lazy.ranges import Ranges, sample, sampling_rate
 from tidyeval_cd.lazy.rankings import Swept, ranking_of, rows_of_ranking, sweep_rankings
 from tidyeval_cd.lazy.ranks import find_rank_products
 from tidyeval_cd.lazy.rows import Rows
 from tidyeval_cd.lazy.study import LazyStudy
+from tidyeval_cd.lazy.units import lazy_units
 from tidyeval_cd.metrics.measures import as_needed
 from tidyeval_cd.tallies import sweep as sums
 from tidyeval_cd.tallies.counts import CELLS
 from tidyeval_cd.tallies.ranking import Curve, RankingKey
 from tidyeval_cd.tallies.tallies import POSITIVE_CLASS, Tallies
 from tidyeval_cd.tallies.totals import FRACTIONAL_WEIGHTS, WEIGHED_CASES, Statistic
+from tidyeval_cd.tallies.units import Units
 
 Request = tuple[Statistic, tuple[Any, ...]]
 
 
 def tallied(lazy: LazyStudy, use: Callable[[Tallies], object]) -> Study:
     """The study of all the rows. `use` does with some tallies what will be done with its own."""
+    tallies = tallies_of(lazy, use)
+    return replace(lazy.outline, parts=[replace(lazy.joined, cases=tallies.cases, ready_tallies=tallies)])
+
+
+def tallies_of(lazy: LazyStudy, use: Callable[[Tallies], object]) -> "LazyTallies":
     outline = lazy.outline
     example = as_needed(outline.parts[0].cases, outline.measures).take(np.arange(1))
     rehearsal = _Rehearsal(example.regrouped(np.zeros(1), 1))
     rehearsal.requests += [(WEIGHED_CASES, ()), (FRACTIONAL_WEIGHTS, ())]
     use(rehearsal)
-    tallies = LazyTallies(lazy, rehearsal)
-    return replace(outline, parts=[replace(lazy.joined, cases=tallies.cases, ready_tallies=tallies)])
+    return LazyTallies(lazy, rehearsal)
 
 
 class _Rehearsal(Tallies):
@@ -129,10 +135,16 @@ class LazyTallies(Tallies):
         """Through the ranking's blocks. Every point of it is a point of the full curve."""
         return ranking_of(self._sweep_all([key])[key].blocks).curve()
 
+    def units(self) -> Units:
+        return lazy_units(self.cases, self._lazy)
+
     def unit_totals(self, key: RankingKey, influence: Array | None = None) -> Array:
+        return self.sum_of_influences(key, partial(own_totals, self.sweep(key)[:2]))
+
+    def sum_of_influences(self, key: RankingKey, totals_of: Callable[[Rows], Array]) -> Array:
         ranges, sweep = self._ranges(_SAMPLE_OF_RANKING, key), self.sweep(key)
         with self._passing:
-            return find_unit_totals(self._lazy, key, ranges, sweep)
+            return sum_of_influences(self._lazy, key, ranges, sweep, totals_of)
 
     def _ranges(self, statistic: Statistic, of: Any) -> Ranges:
         return Ranges.of(self.total(statistic, of, sampling_rate()), int(self.total(WEIGHED_CASES).sum()))
