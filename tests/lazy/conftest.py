@@ -16,6 +16,15 @@ SPARK = pytest.param(
         pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas:FutureWarning"),
     ],
 )
+ON_THIS_MACHINE = {
+    "threads_per_worker": 1,
+    "processes": True,
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    # The scheduler has an HTTP port even without a dashboard.
+    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    "worker_dashboard_address": None,
+}
 
 
 @pytest.fixture
@@ -31,16 +40,7 @@ def dask_client():
     distributed = pytest.importorskip("distributed")
     pytest.importorskip("dask.dataframe")
     with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            processes=True,
-            host="127.0.0.1",
-            dashboard_address=None,
-            # The scheduler has an HTTP port even without a dashboard.
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            worker_dashboard_address=None,
-        ) as cluster,
+        distributed.LocalCluster(n_workers=2, **ON_THIS_MACHINE) as cluster,
         distributed.Client(cluster) as client,
     ):
         yield client

@@ -1,9 +1,8 @@
 """What the package needs of an engine."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from importlib import import_module
 from typing import Any, TypeAlias
 
@@ -11,9 +10,10 @@ import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.sorting import group_bounds, group_order
-from tidyeval_cd.errors import InputError, InputTypeError, TidyEvalError
+from tidyeval_cd.errors import InputTypeError
 from tidyeval_cd.frames.lazy import engine_of
 from tidyeval_cd.lazy.batch import Cutter
+from tidyeval_cd.lazy.failures import running_query
 
 Summarise: TypeAlias = Callable[[Any], Any]
 Merge: TypeAlias = Callable[[Any, Any], Any]
@@ -42,19 +42,6 @@ class Pieces(ABC):
         """
 
 
-@contextmanager
-def running_query() -> Iterator[None]:
-    """Where the engine runs the user's query, whose failures come as its own errors, Arrow's or the system's."""
-    try:
-        yield
-    except (TidyEvalError, MemoryError):
-        raise
-    except Exception as error:
-        # Spark's messages go on with its stack.
-        cause = re.split(r"\n\s+at |\nJVM stacktrace", str(error))[0]
-        raise InputError(f"The lazy frame cannot be read. {type(error).__name__}: {cause}") from error
-
-
 class Engine(ABC):
     """One lazy frame. `cleanup` releases whatever a call has set aside."""
 
@@ -68,6 +55,7 @@ class Engine(ABC):
     def names(self) -> list[Any]:
         return list(self.frame.columns)
 
+    @running_query()
     def batches(self, names: list[Any], n_rows: int) -> Pieces:
         """Some columns, in batches of at most `n_rows`."""
         # Columns go by their positions, so that no name of the user's is ever part of a query.

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.errors import TidyEvalError
 from tidyeval_cd.frames.column import describe_positions
 from tidyeval_cd.inputs.participants import CONSTANT, VariesWithinIdError
 from tidyeval_cd.inputs.study import Study
@@ -18,29 +19,16 @@ from tidyeval_cd.lazy.reading import Reader, changed_between_passes
 _SHOWN = 5
 
 
-class _RowsAtFault(Exception):
-    """Stops a check that was about to describe these rows."""
-
-
-def _interrupt(rows: Array) -> NoReturn:
-    raise _RowsAtFault(rows)
-
-
 def read_witnesses(reader: Reader, batches: Pieces, positions: Callable[[Array], Array]) -> Study:
     """The study of the witnesses, or the error that all the rows would give."""
-    try:
-        return reader.read_together(describe=_interrupt)
-    except _RowsAtFault:
-        pass
+    if isinstance(study := _study_or_rows_at_fault(reader), Study):
+        return study
 
     def count(batch: Batch) -> tuple[int, Batch]:
-        try:
-            reader.read_together(batch, _interrupt)
-        except _RowsAtFault as fault:
-            rows = fault.args[0] - len(reader.witnesses)
-            rows = rows[rows >= 0]
-            return rows.size, batch.take(rows[:_SHOWN])
-        raise changed_between_passes()
+        if isinstance(rows := _study_or_rows_at_fault(reader, batch), Study):
+            raise changed_between_passes()
+        own = rows[rows >= len(reader.witnesses)] - len(reader.witnesses)
+        return own.size, batch.take(own[:_SHOWN])
 
     def merge(first: tuple[int, Batch], second: tuple[int, Batch]) -> tuple[int, Batch]:
         shown = join_batches([first[1], second[1]]).in_order()
@@ -51,6 +39,22 @@ def read_witnesses(reader: Reader, batches: Pieces, positions: Callable[[Array],
     description = describe_positions(positions(shown.places).tolist(), total)
     replace(reader, witnesses=witnesses).read_together(describe=lambda rows: description)
     raise changed_between_passes()
+
+
+def _study_or_rows_at_fault(reader: Reader, batch: Batch | None = None) -> Study | Array:
+    """An error that names no rows is raised as it is."""
+    described: list[Array] = []
+
+    def note(rows: Array) -> str:
+        described.append(rows)
+        return ""
+
+    try:
+        return reader.read_together(batch, note)
+    except TidyEvalError:
+        if not described:
+            raise
+        return described[-1]
 
 
 def count_varying(pieces: Pieces, read: Callable[[Any], Any]) -> Exception:

@@ -17,7 +17,8 @@ import polars as pl
 from tidyeval_cd.errors import LimitError
 from tidyeval_cd.lazy import sizes
 from tidyeval_cd.lazy.batch import Cutter
-from tidyeval_cd.lazy.engine import Engine, Merge, Pieces, Split, Summarise, merged, running_query
+from tidyeval_cd.lazy.engine import Engine, Merge, Pieces, Split, Summarise, merged
+from tidyeval_cd.lazy.failures import running_query
 from tidyeval_cd.runtime.threads import thread_count
 
 # Each thread holds a batch, so their number bounds the memory.
@@ -45,7 +46,6 @@ class PolarsEngine(Engine):
 
 
 class DuckDBEngine(Engine):
-    @running_query()
     def _renamed(self, names: list[str]) -> Any:
         return self.frame.project(", ".join(f"#{number} AS {name}" for number, name in enumerate(names, 1)))
 

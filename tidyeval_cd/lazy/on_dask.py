@@ -12,7 +12,8 @@ import pandas as pd
 import pyarrow as pa
 
 from tidyeval_cd.lazy.batch import Cutter
-from tidyeval_cd.lazy.engine import Engine, Merge, Pieces, Split, Summarise, merged, running_query
+from tidyeval_cd.lazy.engine import Engine, Merge, Pieces, Split, Summarise, merged
+from tidyeval_cd.lazy.failures import running_query
 
 _MERGED_AT_ONCE = 8
 
@@ -43,6 +44,7 @@ class _DaskPartitions(Pieces):
             summaries = [combine(summaries[i : i + _MERGED_AT_ONCE]) for i in range(0, len(summaries), _MERGED_AT_ONCE)]
         return summaries[0].compute()
 
+    @running_query()
     def exchange(self, split: Split, n_buckets: int) -> Pieces:
         items = self.items
         parts = self._each(lambda part, number: _packed(pair for item in items(part, number) for pair in split(item)))

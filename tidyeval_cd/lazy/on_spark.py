@@ -12,7 +12,8 @@ from pyspark import TaskContext
 
 from tidyeval_cd.errors import InputTypeError, TidyEvalError
 from tidyeval_cd.lazy.batch import Cutter
-from tidyeval_cd.lazy.engine import Engine, Merge, Pieces, Split, Summarise, merged, running_query
+from tidyeval_cd.lazy.engine import Engine, Merge, Pieces, Split, Summarise, merged
+from tidyeval_cd.lazy.failures import running_query
 
 _SCHEMA = pa.schema([("bucket", pa.int64()), ("parcel", pa.binary())])
 _SENT_AT_ONCE = 8 << 20
@@ -49,6 +50,7 @@ class _SparkPartitions(Pieces):
         total = gathered._mapped(lambda items: ((0, merged(parcels, merge)) for _, parcels in items))
         return merged((_opened(bucket, parcel) for bucket, parcel in total.collect()), merge)
 
+    @running_query()
     def exchange(self, split: Split, n_buckets: int) -> Pieces:
         parcels = self._mapped(lambda items: (pair for item in items for pair in split(item)))
         return _SparkPartitions(parcels.repartition("bucket").sortWithinPartitions("bucket"), _buckets)

@@ -109,7 +109,10 @@ def open_lazily(data: Any, design: Design, purpose: Purpose, *, holds_folds: boo
     Selection.of(design.metrics)
     with ExitStack() as cleanup:
         engine = open_engine(data, cleanup)
-        names = engine.names()
+        if not (names := engine.names()):
+            raise InputError(
+                "The lazy frame has no columns. If it is read from files, check that its path matches any."
+            )
         if is_predictions_table(names, design.target_col):
             design = recognise(names, find_columns(names, design), design, purpose, partial(_scan, engine))
         yield _surveyed(engine, find_columns(names, design), design, purpose, holds_folds)
