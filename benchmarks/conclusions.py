@@ -16,8 +16,10 @@ import recipes
 from scipy.special import expit, logit, ndtr, ndtri
 from sklearn import clone, metrics as sk
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut, StratifiedGroupKFold, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -78,7 +80,6 @@ def ranking(runs):
         "Leave one of 8 sites out, signal": (partial(recipes.sites, within=0.6), 8, 7, LR, by_site),
         "The same, signal between sites": (partial(recipes.sites, between=0.8), 8, 7, LR, by_site),
         "The same with a tree, signal within sites": (partial(recipes.sites, within=1.5), 8, 7, SHRUB, by_site),
-        "Leave one of 4 sites out, signal between them": (partial(recipes.sites, between=0.8), 4, 3, LR, by_site),
         "Time-ordered folds, noise": (recipes.drifting, 240, 120, LR, {"folds": TimeSeriesSplit()}),
         "Three classes, leave one out, noise": (recipes.three_classes, 18, 17, LR, loo),
         "Three classes, 60 rows, signal": (partial(recipes.three_classes, signal=1), 60, 48, LR, {}),
@@ -100,8 +101,30 @@ def ranking(runs):
         row(name, *(f"{value:.3f}" for value in [*np.mean(found, axis=0), error]))
 
 
-def on_views(model):
-    views = {"a": lambda x: np.asarray(x)[:, :5], "b": lambda x: np.asarray(x)[:, 5:]}
+def few_sites(runs):
+    """The truth is the AUC of a model that learnt from all sites but one, on a new study of as many sites."""
+    header("Leave one site out", "Truth", "AUC", "Pooled AUC", "Standard error", "Coverage, %")
+    forest = RandomForestClassifier(10, min_samples_leaf=3)
+    signals = {"noise": {}, "signal between them": {"between": 0.8}, "both signals": {"between": 0.8, "within": 1}}
+    designs = [(n, "LR", LR, signal) for n in (3, 4, 5) for signal in signals]
+    designs += [(3, name, model, signal) for name, model in [("kNN", KNN), ("forest", forest)] for signal in signals]
+    options = {"cluster_col": "unit", "folds": LeaveOneGroupOut(), "metrics": ["AUC", "Pooled AUC"]}
+    for n, name, model, signal in designs:
+        random, found, intervals = np.random.default_rng(n), [], []
+        for _ in range(runs):
+            data, new = (recipes.sites(random, n, **signals[signal]) for _ in range(2))
+            trained, features = data[data["unit"] > 0], recipes.features_of(data)
+            truth = 0.5 if signal == "noise" else auc_on(clone(model).fit(trained[features], trained["y"]), new)
+            result = cross_validate(data, "y", model, features, **options)
+            found.append([truth, result["AUC"][0], result["Pooled AUC"][0]])
+            intervals.append(te.confidence_intervals(result, metrics="AUC"))
+        means, error = np.nanmean(found, axis=0), np.nanstd(np.diff(found)[:, 0]) / np.sqrt(runs)
+        cells = (f"{value:.3f}" for value in [*means, error])
+        row(f"{n} sites, {name}, {signal}", *cells, percent(covers(pd.concat(intervals).dropna(), means[0])))
+
+
+def on_views(model, width=5):
+    views = {"a": lambda x: np.asarray(x)[:, :width], "b": lambda x: np.asarray(x)[:, width:]}
     return {name: make_pipeline(FunctionTransformer(view), model) for name, view in views.items()}
 
 
@@ -172,6 +195,34 @@ def hard_training(runs):
             data[f"x{width}"] += signal * data["y"]
             results.append(cross_validate(data, "y", models, folds=n_folds, metrics=metrics, random_state=run))
         equal_learners(name, results, metrics)
+
+
+def many_features(runs):
+    header("Learner, rows, features, folds", "Metrics", "False findings, %", "Coverage, %")
+    errors, classes = ["RMSE", "MAE", "R2"], ["Accuracy", "AUC", "Brier", "Log Loss"]
+    designs = [
+        ("Least squares, noise", LinearRegression(), 0, errors, 60, 30, 5),
+        ("Least squares, noise", LinearRegression(), 0, errors, 60, 45, 5),
+        ("Least squares, signal", LinearRegression(), 3, errors, 60, 40, 5),
+        ("Least squares, strong signal", LinearRegression(), 10, errors, 60, 40, 5),
+        ("Least squares, signal", LinearRegression(), 2, errors, 200, 160, 10),
+        ("Least squares, noise", LinearRegression(), 0, errors, 40, 32, 20),
+        ("Least squares, noise", LinearRegression(), 0, errors, 60, 70, 5),
+        ("Ridge, signal", Ridge(), 1, errors, 60, 45, 5),
+        ("LR, noise", LR, 0, classes, 60, 45, 5),
+        ("LR, signal", LR, 2, classes, 60, 200, 5),
+        ("Discriminant analysis, signal", LinearDiscriminantAnalysis(), 2, classes, 60, 40, 5),
+    ]
+    for name, model, signal, metrics, n, width, n_folds in designs:
+        random, task = np.random.default_rng(width), "gaussian" if metrics is errors else "binomial"
+        results = [
+            cross_validate(
+                recipes.two_views(random, n, signal, task, width).drop(columns="difficulty"),
+                "y", on_views(model, width), folds=n_folds, metrics=metrics, random_state=run,
+            )
+            for run in range(runs)
+        ]  # fmt: skip
+        equal_learners(f"{name}, {n}, {width}, {n_folds}", results, metrics)
 
 
 def power(runs):
@@ -323,8 +374,10 @@ def stratification(runs):
 
 SECTIONS = [
     ranking,
+    few_sites,
     training,
     hard_training,
+    many_features,
     power,
     clusters,
     few_positives,

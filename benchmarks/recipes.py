@@ -47,11 +47,11 @@ def three_classes(random, n, signal=0.0):
     return with_features(features + signal * np.eye(3)[y], y=np.array(["a", "b", "c"])[y])
 
 
-def two_views(random, n, signal=0.0, task="binomial"):
-    """Two sets of five features, x0 to x4 and x5 to x9, that are equally informative."""
-    features, level = random.normal(size=(n, 10)), random.permutation(n) % (3 if task == "multinomial" else 2)
+def two_views(random, n, signal=0.0, task="binomial", width=5):
+    """Two sets of `width` features, one after the other, that are equally informative."""
+    features, level = random.normal(size=(n, 2 * width)), random.permutation(n) % (3 if task == "multinomial" else 2)
     y = random.normal(size=n) if task == "gaussian" else level
-    features[:, [0, 5]] += signal * y[:, None]
+    features[:, [0, width]] += signal * y[:, None]
     return with_features(features, y=y, difficulty=random.random(n))
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from pytest import approx
+from scipy.special import expit
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -31,6 +32,8 @@ DESIGNS = {
     "participants": (lambda r: recipes.participants(r, 32, 24), {"id_col": "unit", "repeats": 3}),
     "votes": (lambda r: recipes.participants(r, 8, 4), {"id_col": "unit", "id_method": "majority", "folds": 8}),
     "sites": (lambda r: recipes.sites(r, 6), BY_SITE | {"weight_col": "w"}),
+    "three sites": (lambda r: recipes.sites(r, 3).iloc[:95], BY_SITE | {"weight_col": "w"}),
+    "few participants": (lambda r: recipes.participants(r, 12, 6), {"id_col": "unit", "folds": 4, "repeats": 2}),
     "groups": (lambda r: recipes.sites(r, 6).assign(sex=[0, 1] * 120), {"cluster_col": "unit", "by": "sex"}),
     "time": (lambda r: recipes.drifting(r, 120), {"folds": TimeSeriesSplit(4)}),
     "classes": (lambda r: recipes.three_classes(r, 12), {"folds": LeaveOneOut()}),
@@ -149,6 +152,30 @@ def test_sites_give_no_skill_from_noise_and_keep_what_lies_between_them(between)
     assert np.mean(found) == approx(best, abs=0.04)
 
 
+@pytest.mark.parametrize("between", [0, 1])
+def test_three_sites_keep_what_a_model_learns_between_two(between):
+    """One site alone teaches nothing of it. The truth is each fold's least-squares line on a new study."""
+    random, gaps = np.random.default_rng(0), []
+    for _ in range(60):
+        data = recipes.sites(random, 3, between=between).assign(x1=lambda d: d["x1"] + random.normal(size=120) / 10)
+        new = recipes.sites(random, 3, 200, between=between)
+        slopes = [np.cov(rest["x1"], rest["y"])[0, 1] for rest in (data.query(f"unit != {site}") for site in range(3))]
+        truth = 0.5 + np.sign(slopes).mean() * (roc_auc_score(new["y"], new["x1"]) - 0.5)
+        result = te.cross_validate(data, "y", "y ~ x1", metrics="AUC", nested=False, **BY_SITE)
+        gaps.append(result["AUC"][0] - truth)
+    assert np.mean(gaps) == approx(0, abs=0.035)
+
+
+def test_a_model_that_learns_nothing_from_its_training_keeps_its_auc_in_three_sites():
+    class Sum(DummyClassifier):
+        def predict_proba(self, features):
+            return expit(np.outer(np.asarray(features).sum(axis=1), [-1, 1]))
+
+    data = recipes.sites(np.random.default_rng(0), 3, within=1, between=0.8)
+    result = te.cross_validate(data, "y", Sum(), FEATURES, metrics="AUC", **BY_SITE)
+    assert result["AUC"][0] == approx(roc_auc_score(data["y"], data[FEATURES].sum(axis=1)))
+
+
 def out_of_fold(seed, n=90, n_folds=3):
     random = np.random.default_rng(seed)
     y, fold = np.arange(n) // n_folds % 3 == 0, np.arange(n) % n_folds
@@ -225,6 +252,22 @@ def test_metrics_that_turn_on_the_cutoff_allow_for_the_slope_that_training_gives
     truth = found.groupby("Metric")["Estimate"].transform("mean")
     assert (tests["P"] < 0.05).groupby(tests["Metric"]).mean().max() <= 0.07
     assert truth.between(found["Lower"], found["Upper"]).groupby(found["Metric"]).mean().min() >= 0.9
+
+
+@pytest.mark.parametrize(("n_features", "signal"), [(40, 0), (44, 3)])
+def test_equal_regressions_with_nearly_as_many_features_as_rows_seldom_differ(n_features, signal):
+    random, runs, n = np.random.default_rng(0), 400, 60
+    y, fold = random.normal(size=(runs, n)), np.arange(n) % 5
+    features, fitted = random.normal(size=(2, runs, n, n_features)), np.empty((2, runs, n))
+    features[..., 0] += signal * y
+    for held in range(5):
+        known = features[:, :, fold != held]
+        weights = np.linalg.solve(known.mT @ known, known.mT @ y[:, fold != held, None])
+        fitted[:, :, fold == held] = (features[:, :, fold == held] @ weights)[..., 0]
+    data = pd.DataFrame({"run": np.arange(runs).repeat(n), "y": y.ravel(), "fold": np.tile(fold, runs)})
+    data[["a", "b"]] = fitted.reshape(2, -1).T
+    tests = te.compare_models(data, "y", model_cols=["a", "b"], by="run", fold_col="fold", metrics="RMSE", n_boot=100)
+    assert (tests["P"] < 0.05).mean() <= 0.07
 
 
 def test_equal_learners_seldom_differ():

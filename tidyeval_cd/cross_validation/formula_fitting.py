@@ -80,13 +80,13 @@ class FormulaData:
             raise FitError("Some predictions are infinite or undefined.")
         if self.response.is_logistic:
             predicted = expit(predicted)[:, None]
+        train = predicted[split.train] if split.predicts_train else None
         if split.is_joint:
-            return Fit(predicted[split.test])
+            return Fit(predicted[split.test], train)
         estimates.notices += unlearned_effects(matrices, estimates, split.train, split.test)
         if self.has_sampling_weights:
             estimates = replace(estimates, errors=estimates.errors * np.nan, log_likelihood=np.nan)
         kept = packed(self._model(formula, estimates, variables)) if split.keeps_model else None
-        train = predicted[split.train] if split.predicts_train else None
         return Fit(predicted[split.test], train, seconds, estimates=replace(estimates, effects=()), model=kept)
 
     def _model(self, formula: Formula, estimates: Estimates, variables: Variables) -> FittedFormula:

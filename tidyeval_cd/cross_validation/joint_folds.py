@@ -17,6 +17,8 @@ from tidyeval_cd.limits import check_cells
 _ENOUGH_CASES, _ENOUGH_CLUSTERS = 5, 10
 # Up to so many folds, every two are held out together. The smallest grid takes about as many fits.
 _MOST_IN_PAIRS, _SMALLEST_GRID = 20, 13
+# Up to so many folds, holding out a second one takes a third or more of the training rows.
+_FEW_FOLDS = 4
 
 
 def joint_folds(dataset: Dataset, folds: Sequence[Fold], seed: int) -> list[Fold]:
@@ -32,6 +34,17 @@ def joint_folds(dataset: Dataset, folds: Sequence[Fold], seed: int) -> list[Fold
         joined = (_joined([own[number] for number in each], len(dataset)) for each in sets)
         found += [fold for fold in joined if np.unique(dataset.cases.target[fold.training_rows(len(dataset))]).size > 1]
     return found
+
+
+def repeats_of_few_folds(folds: Sequence[Fold], joint: Sequence[Fold], n_rows: int) -> set[int]:
+    """Those whose joint fits learn so much less than the folds' own that the loss must be measured."""
+    found = set()
+    for repeat, members in groupby(folds, lambda fold: fold.repeat):
+        own = list(members)
+        is_partition = all(fold.train is None for fold in own) and sum(fold.test.size for fold in own) == n_rows
+        if is_partition and len(own) <= _FEW_FOLDS:
+            found.add(repeat)
+    return found & {fold.repeat for fold in joint}
 
 
 def _are_alike_and_large(dataset: Dataset, folds: Sequence[Fold]) -> bool:

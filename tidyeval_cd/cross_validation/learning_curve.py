@@ -11,7 +11,7 @@ from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.checks import check_flag, check_integer, check_number
 from tidyeval_cd.cross_validation.dataset import read_dataset
 from tidyeval_cd.cross_validation.folds import Fold, fold_columns, make_folds
-from tidyeval_cd.cross_validation.joint_folds import joint_folds
+from tidyeval_cd.cross_validation.joint_folds import joint_folds, repeats_of_few_folds
 from tidyeval_cd.cross_validation.models import read_models
 from tidyeval_cd.cross_validation.outcome import SETS, Outcome, check_layout, will_rank
 from tidyeval_cd.cross_validation.running import Run, fit_all
@@ -78,8 +78,9 @@ def learning_curve(
     folds, ranks = make_folds(dataset, options), will_rank(dataset, tables)
     joint = joint_folds(dataset, folds, options["random_state"] or 0) if ranks else []
     by_size = _shrunk(folds, joint, dataset.fold_units(), train_sizes, options["random_state"] or 0)
+    few = repeats_of_few_folds(folds, joint, len(dataset))
     runs = [
-        Run(name, sized[: len(folds)], True, size, sized[len(folds) :])
+        Run(name, sized[: len(folds)], True, size, sized[len(folds) :], few)
         for name in estimators
         for size, sized in by_size.items()
     ]

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array
-from tidyeval_cd.cases import Cases
 from tidyeval_cd.cross_validation.dataset import Dataset
 from tidyeval_cd.cross_validation.fit_tables import COEFFICIENTS, WARNINGS, criteria_by_fold, warnings_by_fold
 from tidyeval_cd.cross_validation.fitting import Fit
 from tidyeval_cd.cross_validation.folds import Fold
 from tidyeval_cd.cross_validation.kept_models import FITTED_MODELS, FOLDS
+from tidyeval_cd.cross_validation.ranking import aligned_scores, positions_among
 from tidyeval_cd.cross_validation.running import Run
 from tidyeval_cd.cross_validation.scoring import BATCH_ROWS, predicted_parts, score_fits
 from tidyeval_cd.errors import InputError, listing
@@ -35,7 +35,6 @@ from tidyeval_cd.names import (
 )
 from tidyeval_cd.runtime.threads import once
 from tidyeval_cd.table import GROUP, Coded, Table, as_counts, by_group, stack, take
-from tidyeval_cd.tallies.alignment import Rivals, with_folds_aligned
 
 SETS = ["train", "test"]
 _OWN_COLUMNS = (MODEL, RESULTS, ROW, REPEAT, FOLD, N, "Set", "Training Size", "Fit Time", "Parameters", "Error")
@@ -110,7 +109,7 @@ class Outcome:
         batches = []
         for positions in alike.values():
             run = self.runs[positions[0]]
-            n_rows = sum(fold.test.size + self.shape[0] for fold in (*run.folds, *run.joint))
+            n_rows = run.n_predicted(len(self.dataset)) + self.shape[0] * (len(run.folds) + len(run.joint))
             size = max(1, BATCH_ROWS // n_rows)
             batches += [positions[start : start + size] for start in range(0, len(positions), size)]
         return batches
@@ -122,30 +121,13 @@ class Outcome:
         if not self.ranks:
             return rows, merged
         cases = merged[0].cases
-        aligned = with_folds_aligned(cases, self._rivals([self.runs[each] for each in batch], cases)).aligned
-        own = slice(None) if merged is rows else _positions(cases, rows[0].cases, rows[0].cases.group_codes())
+        aligned = aligned_scores(self.dataset, [self.runs[each] for each in batch], cases)
+        own = slice(None) if merged is rows else positions_among(cases, rows[0].cases, rows[0].cases.group_codes())
         of_rows = tuple(each[own] for each in aligned)
         return (
             [replace(part, cases=replace(part.cases, aligned=of_rows)) for part in rows],
             [replace(part, cases=replace(part.cases, aligned=aligned)) for part in merged],
         )
-
-    def _rivals(self, runs: list[Run], cases: Cases) -> Rivals | None:
-        n_repeats = runs[0].folds[-1].repeat + 1
-        fitted = [
-            (fold.test, fit.test, number * n_repeats + fold.repeat)
-            for number, run in enumerate(runs)
-            for fold, fit in run.joint_fits
-            if fit.test is not None and fit.test.ndim == 2
-        ]
-        if not fitted:
-            return None
-        tests, outputs, blocks = zip(*fitted, strict=True)
-        parts = predicted_parts(self.dataset.for_model(runs[0].name), tests, outputs, range(len(fitted)), len(fitted))
-        rivals = merge_ids(parts[:1], self.dataset.study.library)[0].cases
-        group, number = np.divmod(rivals.group_codes(), len(fitted))
-        positions = _positions(cases, rivals, group * len(runs) * n_repeats + np.array(blocks)[number])
-        return Rivals(replace(rivals, fold=np.asarray(cases.fold)[positions]), positions)
 
     @property
     def why_undefined(self) -> str:
@@ -231,11 +213,3 @@ class Outcome:
         }
         has_failed = np.array([fit.error is not None for fit in fits])[fold]
         return take(table, np.flatnonzero((scores[0] > 0) | (has_failed & ((side == 1) | runs[0].scores_training))))
-
-
-def _positions(cases: Cases, others: Cases, block: Array) -> Array:
-    """Where each of some rows or IDs stands among the cases of a given block."""
-    own, wanted = (each.rows() if each.identity is None else each.identity for each in (cases, others))
-    keys = cases.group_codes().astype(np.int64) << 32 | own
-    order = np.argsort(keys)
-    return order[np.searchsorted(keys, block.astype(np.int64) << 32 | wanted, sorter=order)]

@@ -13,7 +13,7 @@ from tidyeval_cd.cross_validation import fit_tables
 from tidyeval_cd.cross_validation.dataset import Dataset
 from tidyeval_cd.cross_validation.fit_tables import COEFFICIENTS
 from tidyeval_cd.cross_validation.folds import Fold
-from tidyeval_cd.cross_validation.joint_folds import joint_folds
+from tidyeval_cd.cross_validation.joint_folds import joint_folds, repeats_of_few_folds
 from tidyeval_cd.cross_validation.kept_models import FITTED_MODELS, FOLDS
 from tidyeval_cd.cross_validation.models import read_models
 from tidyeval_cd.cross_validation.outcome import Outcome, check_layout, will_rank
@@ -59,9 +59,18 @@ class FitCall:
             dataset.study.refuse_keys_named([FOLDS])
         ranks, seed = will_rank(dataset, tables), self.options["random_state"] or 0
         joint = {count: joint_folds(dataset, folds, seed) if ranks else [] for count, folds in schemes.items()}
+        few = {count: repeats_of_few_folds(folds, joint[count], len(dataset)) for count, folds in schemes.items()}
         scores_training = train_metrics and RESULTS in tables
         runs = [
-            Run(name, folds, scores_training, joint=joint[count], n_folds=count, keeps_models=keep_models)
+            Run(
+                name,
+                folds,
+                scores_training,
+                joint=joint[count],
+                overviewed=few[count],
+                n_folds=count,
+                keeps_models=keep_models,
+            )
             for name in self.models
             for count, folds in schemes.items()
         ]

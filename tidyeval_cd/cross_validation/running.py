@@ -1,6 +1,6 @@
 """Fitting every model on every fold, through joblib."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -51,6 +51,8 @@ class Run:
     size: int | None = None
     # The folds that are held out together as well, for ranking, and their fits.
     joint: Sequence[Fold] = ()
+    # The repeats whose fits all keep their predictions of their training rows, also for ranking.
+    overviewed: Collection[int] = ()
     # Where several numbers of folds are compared, this run's.
     n_folds: int | None = None
     keeps_models: bool = False
@@ -68,9 +70,15 @@ class Run:
         count = "" if self.n_folds is None else f" with {self.n_folds:,} folds"
         return f"Model {self.name!r}{size}{count} in {_describe_folds(folds, self.folds)}"
 
+    def n_predicted(self, n_rows: int) -> int:
+        """How many predictions its fits keep."""
+        return sum(n_rows if fold.repeat in self.overviewed else fold.test.size for fold in (*self.folds, *self.joint))
+
     def split(self, fold: Fold, is_joint: bool, n_rows: int) -> Split:
-        wanted = (self.scores_training and not is_joint, self.keeps_models and not is_joint)
-        return Split(fold.training_rows(n_rows), fold.test, is_joint, *wanted)
+        predicts_train = (self.scores_training and not is_joint) or fold.repeat in self.overviewed
+        return Split(
+            fold.training_rows(n_rows), fold.test, is_joint, predicts_train, self.keeps_models and not is_joint
+        )
 
 
 class _Job(NamedTuple):
@@ -82,7 +90,7 @@ class _Job(NamedTuple):
 
 def fit_all(dataset: Dataset, models: Mapping[Any, Any], runs: Sequence[Run], options: Mapping[str, Any]) -> None:
     """Fill in the fits of each run, and report those that failed."""
-    n_predicted = sum(fold.test.size for run in runs for fold in (*run.folds, *run.joint))
+    n_predicted = sum(run.n_predicted(len(dataset)) for run in runs)
     check_cells(n_predicted * max(1, len(dataset.cases.classes)), "The predictions", "Use fewer models or repeats.")
     per_row, training = _per_row(dataset, options), _TrainingScores(dataset)
     callers = [_estimator_calls(dataset, models, runs, per_row, options), _formula_calls(dataset, per_row, options)]
@@ -95,8 +103,8 @@ def fit_all(dataset: Dataset, models: Mapping[Any, Any], runs: Sequence[Run], op
                 if is_joint:
                     run.joint_fits.append((fold, fit))
                     continue
-                training.add(run, fold, fit.train)
-                run.fits.append(replace(fit, train=None))
+                training.add(run, fold, fit.train if run.scores_training else None)
+                run.fits.append(fit if fold.repeat in run.overviewed else replace(fit, train=None))
                 if fit.model is not None:
                     vouch_for(fit.model)
             bar.set_description(str(run.name), refresh=False)

@@ -38,23 +38,26 @@ class Rivals(NamedTuple):
     positions: Array
 
 
-def with_folds_aligned(cases: Cases, rivals: Rivals | None = None) -> Cases:
-    """Compare the cases within each fold and, with `rivals`, across folds too."""
+def with_folds_aligned(cases: Cases, rivals: Rivals | None = None, lost: Array | None = None) -> Cases:
+    """Compare the cases within each fold and, with `rivals`, across folds too.
+
+    `lost` is what the AUC of each class and group falls short by, since the rivals had less to train on.
+    """
     if not cases.scores or cases.form in ("classes", "values", "marks") or cases.fold is None or _is_aligned(cases):
         return cases
     is_folded = count_distinct(cases, cases.fold) > 1
     if not is_folded.any():
         return replace(cases, aligned=())
-    by_fold, rivals_by_fold = _by_fold(cases), rivals and _by_fold(rivals.cases)
+    in_folds, rivals_in_folds = by_fold(cases), rivals and by_fold(rivals.cases)
     aligned = []
     for number in range(len(cases.scores)):
-        results = _results(cases, number, by_fold)
-        if rivals and rivals_by_fold:
-            others = _results(rivals.cases, number, rivals.cases.grouping())
-            others -= _results(rivals.cases, number, rivals_by_fold)
+        results = meetings(cases, number, in_folds)
+        if rivals and rivals_in_folds:
+            others = meetings(rivals.cases, number, rivals.cases.grouping())
+            others -= meetings(rivals.cases, number, rivals_in_folds)
             results += [np.bincount(rivals.positions, each, len(cases)) for each in others]
         with np.errstate(all="ignore"):
-            aligned.append(_aligned(cases, number, results, by_fold, is_folded))
+            aligned.append(_aligned(cases, number, results, in_folds, is_folded, 0 if lost is None else lost[number]))
     return replace(cases, aligned=tuple(aligned))
 
 
@@ -63,29 +66,31 @@ def _is_aligned(cases: Cases) -> bool:
     return bool(cases.aligned) and bool(np.isin(cases.aligned[0][:1000], cases.unaligned[0]).any())
 
 
-def _by_fold(cases: Cases) -> Grouping:
+def by_fold(cases: Cases) -> Grouping:
     assert cases.fold is not None
     cells = combine(cases.group, cases.n_groups, cases.fold, int(cases.fold.max()) + 1)
     return Grouping.of(len(cases), cells.codes, cells.n_levels, cases.weight)
 
 
-def _results(cases: Cases, number: int, grouping: Grouping) -> Array:
+def meetings(cases: Cases, number: int, grouping: Grouping) -> Array:
     """The positives and the negatives that each case outranks in its group, and then those that it meets."""
     position = cases.scored_classes[number]
-    met = _class_sizes(cases.target == position, grouping).take(grouping.codes(), axis=1)
+    met = class_sizes(cases.target == position, grouping).take(grouping.codes(), axis=1)
     ranking = Ranking(cases.unaligned[number], cases.target, position, grouping, Memo())
     return np.concatenate([ranking.outranked(), met])
 
 
-def _class_sizes(is_positive: Array, grouping: Grouping) -> Array:
+def class_sizes(is_positive: Array, grouping: Grouping) -> Array:
     return grouping.sums(lambda rows: (is_positive[rows], ~is_positive[rows]))
 
 
-def _aligned(cases: Cases, number: int, results: Array, by_fold: Grouping, is_folded: Array) -> Array:
+def _aligned(
+    cases: Cases, number: int, results: Array, in_folds: Grouping, is_folded: Array, lost: Array | float
+) -> Array:
     scores, is_positive = cases.unaligned[number], cases.target == cases.scored_classes[number]
     grouping, group, (won, met) = cases.grouping(), cases.group_codes(), np.split(results, 2)
     has_met = met > 1e-12 * met.sum(axis=0)
-    sizes, paired = _class_sizes(is_positive, grouping), has_met.all(axis=0)
+    sizes, paired = class_sizes(is_positive, grouping), has_met.all(axis=0)
     wins, pairs, *in_pairs = grouping.sums(
         lambda rows: [
             each[rows]
@@ -95,11 +100,11 @@ def _aligned(cases: Cases, number: int, results: Array, by_fold: Grouping, is_fo
     # A case's share of wins, as if it had met the classes in their overall proportions.
     proportions = sizes.take(group, axis=1) * has_met
     share = (np.where(has_met, won / met, 0) * proportions).sum(axis=0) / proportions.sum(axis=0)
-    place = _places(scores, grouping)
-    doubt = np.clip(_disagreement(cases, place, share, is_positive, by_fold), 1e-6, 1).round(_DECIMALS - 3)[group]
+    place = places(scores, grouping)
+    doubt = np.clip(_disagreement(cases, place, share, is_positive, in_folds), 1e-6, 1).round(_DECIMALS - 3)[group]
     dealt = _dealt_for(
-        wins / pairs,
-        _places((place + doubt * (share - place)).round(_DECIMALS), grouping),
+        wins / pairs + lost,
+        places((place + doubt * (share - place)).round(_DECIMALS), grouping),
         scores,
         is_positive,
         grouping,
@@ -108,13 +113,13 @@ def _aligned(cases: Cases, number: int, results: Array, by_fold: Grouping, is_fo
     return np.where(is_ranked[group], np.where(has_pairs[group], dealt, np.nan), scores)
 
 
-def _places(values: Array, grouping: Grouping) -> Array:
+def places(values: Array, grouping: Grouping) -> Array:
     """The share of its group that lies below each value. A tie counts half."""
     below = Ranking(values, np.zeros(values.size, np.int16), 0, grouping, Memo()).outranked()[0]
     return (below / grouping.n[grouping.codes()]).round(_DECIMALS)
 
 
-def _disagreement(cases: Cases, place: Array, share: Array, is_positive: Array, by_fold: Grouping) -> Array:
+def _disagreement(cases: Cases, place: Array, share: Array, is_positive: Array, in_folds: Grouping) -> Array:
     """From 0 to 1, how far each group's folds are on different scales, so that shares of wins order its cases better.
 
     It rises as the spread between folds passes what chance would give, and as the classes explain the gap between
@@ -130,8 +135,8 @@ def _disagreement(cases: Cases, place: Array, share: Array, is_positive: Array, 
         return grouping.sum(centred(values, within) ** 2)
 
     rest, gap = centred(place, by_class), share - place
-    total, inside = grouping.sum(rest**2), squares(rest, by_fold)
-    n_folds = grouping.sum(1 / by_fold.n[by_fold.codes()])
+    total, inside = grouping.sum(rest**2), squares(rest, in_folds)
+    n_folds = grouping.sum(1 / in_folds.n[in_folds.codes()])
     n = grouping.n if cases.copies is not None else np.diff(grouping.bounds)
     of_folds = 1 - _BEYOND_CHANCE * inside / np.where(n - n_folds > 0.5, n - n_folds, np.nan) / (
         (total - inside) / (n_folds - 1)

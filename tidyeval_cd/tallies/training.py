@@ -13,6 +13,8 @@ from tidyeval_cd.tallies.totals import Statistic
 _USUAL, _USUAL_FOLDS, _MOST_FOLDS = 1.5**2, 5, 80
 # Between these z scores, a classifier goes from one that may be fitting noise to one that clearly is not.
 _MAY_BE_NOISE, _IS_SKILLED = 3, 5
+# A regression's variance grows by this, divided by the share of its error that is not its fit's own noise.
+_PER_SHARE, _MOST = 1.25, 3**2
 
 
 def count_distinct(cases: Cases, codes: Array) -> Array:
@@ -29,7 +31,23 @@ def training_inflation(cases: Cases, grouping: Grouping) -> Array:
     if cases.predicted is not None and n_folds.max() > _USUAL_FOLDS:
         near_chance = np.interp(np.nan_to_num(_skill(cases, grouping)), [_MAY_BE_NOISE, _IS_SKILLED], [1, 0])
         growth = (n_folds.clip(_USUAL_FOLDS, _MOST_FOLDS) / _USUAL_FOLDS) ** (near_chance / 2)
-    return np.where(n_folds > 1, _USUAL * growth, 1.0)
+    inflation = _USUAL * growth
+    if cases.form == "values":
+        inflation = np.fmax(inflation, _PER_SHARE / np.maximum(_unavoidable_share(cases, grouping), _PER_SHARE / _MOST))
+    return np.where(n_folds > 1, inflation, 1.0)
+
+
+def _unavoidable_share(cases: Cases, grouping: Grouping) -> Array:
+    """The share of the errors' variance that goes with the targets. The rest is noise that the fit picked up.
+
+    Under least squares it is the share of the rows that is left as degrees of freedom for the errors.
+    """
+    target, error = (
+        each - (grouping.sum(each) / grouping.n)[grouping.codes()]
+        for each in (cases.target, cases.target - cases.scores[0])
+    )
+    with np.errstate(all="ignore"):
+        return grouping.sum(error * target) / grouping.sum(error**2)
 
 
 def _skill(cases: Cases, grouping: Grouping) -> Array:
