@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.frames.column import Column
 from tidyeval_cd.frames.library import Library
 from tidyeval_cd.frames.user_frame import library_named
+from tidyeval_cd.runtime.threads import Memo
 
 # A row's place is its partition in the high bits and its position within that in these low ones.
 PARTITION_BITS = 40
@@ -27,6 +28,7 @@ class Batch:
     library_name: str
     columns: dict[Any, Any]
     places: Array
+    _hashed: Memo = field(default_factory=Memo)
 
     def __len__(self) -> int:
         return self.places.size
@@ -38,8 +40,14 @@ class Batch:
     def column(self, name: Any) -> Column:
         return Column(self.library, self.columns[name], name, "by")
 
+    def text_hashes(self, name: Any) -> Array | None:
+        """64 bits for each value, if the column is of a type for text. polars hashes faster than pandas does."""
+        native = self.columns[name]
+        is_text = str(native.dtype).lower() in ("str", "string")
+        return self._hashed.get(name, lambda: pl.Series(native).hash().to_numpy()) if is_text else None
+
     def select(self, names: Iterable[Any]) -> "Batch":
-        return Batch(self.library_name, {name: self.columns[name] for name in names}, self.places)
+        return Batch(self.library_name, {name: self.columns[name] for name in names}, self.places, self._hashed)
 
     def take(self, rows: Array) -> "Batch":
         library = self.library

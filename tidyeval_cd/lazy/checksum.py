@@ -1,8 +1,6 @@
 """Making sure that each pass over a lazy frame sees the same rows, in whatever order and batches they come."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -10,8 +8,9 @@ import polars as pl
 from tidyeval_cd.arrays.compiled import Array, kernel
 from tidyeval_cd.frames.column import Column
 from tidyeval_cd.lazy.batch import Batch, fingerprints, holds_floats
-from tidyeval_cd.lazy.engine import Merge, Pieces, Split, Summarise, merged
+from tidyeval_cd.lazy.engine import Pieces
 from tidyeval_cd.lazy.reading import changed_between_passes
+from tidyeval_cd.lazy.riders import Ridden, Rider
 
 _ODD, _TOP = np.uint64(0x9E3779B97F4A7C15), np.uint64(33)
 # Added up in so many lanes, which is also faster, a sum is off by less than this share of its terms' sizes.
@@ -36,7 +35,7 @@ class Checksum:
         columns = list(map(batch.column, batch.columns))
         hashes, sums = np.ones(len(batch), np.uint64), np.zeros((3, len(columns), 3))
         for column in (column for column in columns if not holds_floats(column)):
-            _mix(_hashes(column), hashes)
+            _mix(_hashes(batch, column), hashes)
         before = None
         for position, column in enumerate(columns):
             if holds_floats(column):
@@ -59,56 +58,23 @@ class Checksum:
         return (self.n_rows, self.hashed) != (other.n_rows, other.hashed) or bool(has_moved)
 
 
-@dataclass(frozen=True)
-class Checked(Pieces):
-    """Batches, or what exchanges have made of them, that refuse any pass whose checksum is not the first one's."""
+def checked(batches: Pieces) -> Pieces:
+    """Batches that refuse any pass whose checksum is not the first one's."""
+    first: list[Checksum] = []
 
-    pieces: Pieces
-    # After an exchange, the bucket in which the checksums travel.
-    bucket: int | None = None
-    first: list[Checksum] = field(default_factory=list)
-
-    def fold(self, summarise: Summarise, merge: Merge) -> Any:
-        bucket = self.bucket
-
-        def summarise_both(item: Any) -> tuple[Any, Checksum | None]:
-            return summarise(item) if _has_rows(item, bucket) else None, _checksum(item, bucket)
-
-        def merge_both(one: tuple[Any, Any], other: tuple[Any, Any]) -> tuple[Any, Any]:
-            return merged([one[0], other[0]], merge), merged([one[1], other[1]], Checksum.__add__)
-
-        summary, checksum = self.pieces.fold(summarise_both, merge_both) or (None, None)
-        if self.first and (checksum is None or self.first[0].differs(checksum)):
+    def compare(checksum: Checksum | None) -> None:
+        if first and (checksum is None or first[0].differs(checksum)):
             raise changed_between_passes()
-        if not self.first and checksum is not None:
-            self.first.append(checksum)
-        return summary
+        if not first and checksum is not None:
+            first.append(checksum)
 
-    def exchange(self, split: Split, n_buckets: int) -> Pieces:
-        bucket = self.bucket
-
-        def split_both(item: Any) -> Iterator[tuple[int, Any]]:
-            yield from split(item) if _has_rows(item, bucket) else ()
-            if (checksum := _checksum(item, bucket)) is not None:
-                yield n_buckets, checksum
-
-        return replace(self, pieces=self.pieces.exchange(split_both, n_buckets), bucket=n_buckets)
+    return Ridden(batches, Rider(Checksum.of, Checksum.__add__, compare))
 
 
-def _has_rows(item: Any, bucket: int | None) -> bool:
-    return bucket is None or item[0] != bucket
-
-
-def _checksum(item: Any, bucket: int | None) -> Checksum | None:
-    if bucket is None:
-        return Checksum.of(item)
-    return merged(item[1], Checksum.__add__) if item[0] == bucket else None
-
-
-def _hashes(column: Column) -> Array:
-    # polars hashes text several times faster than pandas does.
-    is_pandas_text = str(column.native.dtype) in ("str", "string")
-    if is_pandas_text or column.library.kind(column.native) == "nested":
+def _hashes(batch: Batch, column: Column) -> Array:
+    if (hashes := batch.text_hashes(column.name)) is not None:
+        return hashes
+    if column.library.kind(column.native) == "nested":
         return pl.Series(column.native).hash().to_numpy()
     return fingerprints(column)
 

@@ -10,6 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import IO, Any
 
 import polars as pl
@@ -19,7 +20,7 @@ from tidyeval_cd.lazy import sizes
 from tidyeval_cd.lazy.batch import Cutter
 from tidyeval_cd.lazy.engine import Engine, Merge, Pieces, Split, Summarise, merged
 from tidyeval_cd.lazy.failures import running_query
-from tidyeval_cd.runtime.threads import thread_count
+from tidyeval_cd.runtime.threads import once, thread_count
 
 # Each thread holds a batch, so their number bounds the memory.
 _MAX_THREADS = 4
@@ -64,7 +65,7 @@ class _Streamed(Pieces):
         return merged(self._mapped(summarise), merge)
 
     def exchange(self, split: Split, n_buckets: int) -> Pieces:
-        spill = _Spill(self.cleanup.enter_context(tempfile.SpooledTemporaryFile(sizes.UNSPILLED_BYTES)))  # noqa: SIM115
+        spill = _Spill(self.cleanup)
         for parcels in self._mapped(lambda item: [(bucket, pickle.dumps(each, 5)) for bucket, each in split(item)]):
             spill.write(parcels)
         return _Streamed(spill.buckets, self.cleanup)
@@ -83,14 +84,24 @@ class _Streamed(Pieces):
 
 
 class _Spill:
-    """Parcels by bucket, in a private file that has no name and so cannot be left behind."""
+    """Parcels by bucket. All but the first go to a private file, which has no name and so cannot be left behind."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+    def __init__(self, cleanup: ExitStack) -> None:
+        self._cleanup, self._room = cleanup, sizes.UNSPILLED_BYTES
+        self._held: dict[int, list[bytes]] = defaultdict(list)
         self._extents: dict[int, array[int]] = defaultdict(lambda: array("q"))
         self._lock = threading.Lock()
 
+    @once
+    def _file(self) -> IO[bytes]:
+        return self._cleanup.enter_context(tempfile.TemporaryFile())
+
     def write(self, parcels: list[tuple[int, bytes]]) -> None:
+        self._room -= sum(len(parcel) for _, parcel in parcels)
+        if self._room >= 0:
+            for bucket, parcel in parcels:
+                self._held[bucket].append(parcel)
+            return
         try:
             for bucket, parcel in parcels:
                 self._extents[bucket].extend((self._file.tell(), len(parcel)))
@@ -103,11 +114,11 @@ class _Spill:
             ) from error
 
     def buckets(self) -> Iterator[tuple[int, Iterator[Any]]]:
-        for bucket, extents in sorted(self._extents.items()):
-            yield bucket, map(self._read, extents[::2], extents[1::2])
+        for bucket in sorted({*self._held, *self._extents}):
+            extents = self._extents[bucket]
+            yield bucket, map(pickle.loads, chain(self._held[bucket], map(self._read, extents[::2], extents[1::2])))
 
-    def _read(self, start: int, size: int) -> Any:
+    def _read(self, start: int, size: int) -> bytes:
         with self._lock:
             self._file.seek(start)
-            parcel = self._file.read(size)
-        return pickle.loads(parcel)
+            return self._file.read(size)

@@ -17,20 +17,7 @@ from tidyeval_cd.lazy.engine import Pieces
 from tidyeval_cd.lazy.rows import Rows, join_rows
 from tidyeval_cd.lazy.study import LazyStudy
 
-# Enough that no range comes out at twice its intended size.
-_SAMPLED_PER_RANGE = 256
 Parcel: TypeAlias = tuple[Rows, Array]
-
-
-def sampling_rate() -> float:
-    """The share of the rows from which ranges are planned."""
-    return min(_SAMPLED_PER_RANGE / sizes.RANGE_ROWS, 1)
-
-
-def sample(values: Array, rate: float) -> Array:
-    """Some of a batch's rows, the first among them. Seeded by the batch, so that a call repeats exactly."""
-    random = np.random.default_rng([values.size, *values[:8].astype(np.float64).view(np.uint64).tolist()])
-    return np.append(random.integers(values.size, size=random.binomial(values.size, rate)), 0)
 
 
 @dataclass(frozen=True)
@@ -40,6 +27,14 @@ class Range:
     first_group: int
     inside: Rows
     outside: Rows
+
+    def around(self, rows: Rows) -> Rows:
+        """Sorted rows of this range between those that stand for the rest, and so still sorted."""
+        outside = self.outside
+        if not len(outside):
+            return rows
+        is_below = (outside.group == 0) & ((rows.group[0] > 0) | (outside.score <= rows.score[0]))
+        return join_rows([outside.take(is_below), rows, outside.take(~is_below)])
 
     def renumbered(self, rows: Rows, n_groups: int) -> Rows:
         """Rows of this range, with the group numbers of the whole frame."""
@@ -96,7 +91,7 @@ class Ranges:
 
     def _locate(self, rows: Rows) -> tuple[Array, ...]:
         """For each edge: where its group starts, its ties start, the rows are cut, its ties end, its group ends."""
-        bounds = rows.bounds()
+        bounds = rows.sorted_bounds()
         start, stop = bounds[self.group], bounds[self.group + 1]
         groups = [rows.score[a:z] for a, z in zip(start.tolist(), stop.tolist(), strict=True)]
         before = start + [scores.searchsorted(edge, "left") for scores, edge in zip(groups, self.score, strict=True)]

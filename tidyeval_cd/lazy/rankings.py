@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.arrays.compiled import Array, kernel
 from tidyeval_cd.inputs.study import Part
 from tidyeval_cd.lazy import sizes
 from tidyeval_cd.lazy.ranges import Range, Ranges, sort_in_ranges
@@ -21,6 +21,7 @@ from tidyeval_cd.lazy.study import LazyStudy
 from tidyeval_cd.runtime.threads import Memo
 from tidyeval_cd.tallies.counts import Counts
 from tidyeval_cd.tallies.ranking import Ranking, RankingKey
+from tidyeval_cd.tallies.sweep import N_SUMS, sweep
 from tidyeval_cd.tallies.tallies import Tallies
 
 _LEAST_POINTS = 8
@@ -90,14 +91,14 @@ def _thin(part: Range, n_blocks: Array | int) -> tuple[Rows, Array, Array]:
     blocks = Rows.of_sums(rows.n_groups, rows.group[starts], rows.score[starts], sums)
     if chosen.size == runs.size:
         return blocks, np.zeros((1, rows.n_groups)), np.zeros(rows.n_groups)
-    full, thinned = (_sweep(join_rows([each, part.outside]) if len(part.outside) else each) for each in (rows, blocks))
+    full, thinned = (_sweep_sorted(part.around(each)) for each in (rows, blocks))
     hidden = sums[0, 0] * sums[0, 1] * (np.diff(chosen, append=runs.size) > 1)
     return blocks, full - thinned, np.bincount(rows.group[starts], hidden, rows.n_groups)
 
 
 def _first_runs(rows: Rows, runs: Array, n_blocks: Array | int) -> Array:
     """The runs at which blocks start: all of a group's if they are few, or else at even steps of weight."""
-    first = np.searchsorted(runs, rows.bounds())
+    first = np.searchsorted(runs, rows.sorted_bounds())
     n_runs = np.diff(first)
     is_chosen = np.append(np.repeat(n_runs <= n_blocks, n_runs), True)
     edges = np.append(runs, len(rows))
@@ -116,6 +117,24 @@ def _first_runs(rows: Rows, runs: Array, n_blocks: Array | int) -> Array:
 def _sweep(rows: Rows) -> Array:
     with np.errstate(all="ignore"):
         return ranking_of(rows).totals()
+
+
+def _sweep_sorted(rows: Rows) -> Array:
+    """`_sweep` of rows that need no sort. The number of a run will do for its score."""
+    keys = np.empty(len(rows), np.uint64)
+    _run_keys(rows.score, rows.is_positive, keys)
+    totals, weights = np.zeros((N_SUMS, 1, rows.n_groups)), None if rows.weight is None else rows.weight[None, :]
+    with np.errstate(all="ignore"):
+        sweep(keys, np.uint64(1), rows.sorted_bounds(), weights, rows.right, rows.wrong, totals, None, None)
+    return totals[:, 0]
+
+
+@kernel
+def _run_keys(score: Array, is_positive: Array, out: Array) -> None:
+    run = 0
+    for i in range(score.size):
+        run += i > 0 and score[i] != score[i - 1]
+        out[i] = 2 * run + is_positive[i]
 
 
 def _joined(parts: list[tuple[int, Swept]]) -> Swept:

@@ -23,7 +23,7 @@ from tidyeval_cd.inputs.purpose import Purpose
 from tidyeval_cd.inputs.reading import read_study
 from tidyeval_cd.inputs.study import Part, Study
 from tidyeval_cd.lazy.batch import Batch, join_batches
-from tidyeval_cd.lazy.survey import examples_of, groups_in
+from tidyeval_cd.lazy.survey import distinct_keys, groups_in
 from tidyeval_cd.metrics.measures import as_needed
 
 # Says which rows are at fault in an error, given their positions in the batch.
@@ -103,11 +103,11 @@ class Reader:
         if not self.keys.columns:
             return np.zeros(len(batch), np.int32)
         keys = batch.select(self.keys.columns)
-        own = groups_in(keys)
-        both = groups_in(join_batches([self.keys, keys.take(examples_of(own))]))
+        own = distinct_keys(keys)
+        both = groups_in(join_batches([self.keys, keys.take(own.examples)]))
         numbers = np.full(both.n_groups, n_groups, np.int32)
         numbers[both.codes[:n_groups]] = np.arange(n_groups)
-        return lookup(numbers[both.codes[n_groups:]], own.codes)
+        return own.recoded(numbers[both.codes[n_groups:]])
 
 
 class _BatchSource(UserFrame):

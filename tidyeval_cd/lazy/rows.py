@@ -8,7 +8,7 @@ import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.grouping import Grouping
-from tidyeval_cd.arrays.sorting import ONE, group_bounds, sort_labelled, sort_rows, sort_values
+from tidyeval_cd.arrays.sorting import ONE, ONE_GROUP, group_bounds, sort_labelled, sort_rows, sort_values
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,11 @@ class Rows:
         return Grouping.of(len(self), self.group, self.n_groups, self.weight)
 
     def bounds(self) -> Array:
-        return group_bounds(self.group, self.n_groups, len(self))
+        return group_bounds(self.group if self.n_groups > 1 else ONE_GROUP, self.n_groups, len(self))
+
+    def sorted_bounds(self) -> Array:
+        """`bounds` of rows that are sorted, found without looking at each."""
+        return np.searchsorted(self.group, np.arange(self.n_groups + 1, dtype=np.int32))
 
     def sorted(self) -> "Rows":
         """By group and then by rising score."""
@@ -95,7 +99,9 @@ class Rows:
 
 def join_rows(parts: Sequence[Rows]) -> Rows:
     if any(part.weight is not None for part in parts):
-        parts = [replace(part, weight=np.ones(len(part))) if part.weight is None else part for part in parts]
+        parts = [
+            replace(part, weight=np.broadcast_to(1.0, len(part))) if part.weight is None else part for part in parts
+        ]
     return _mapped(parts, np.concatenate)
 
 

@@ -6,6 +6,8 @@ from tidyeval_cd.errors import LimitError
 BATCH_VALUES = 4_000_000
 # The cases that are sorted together.
 RANGE_ROWS = 1_000_000
+# The cells of all the confusion matrices, up to which they are counted during the pass that sorts.
+RIDING_CELLS = 20_000
 # What polars and DuckDB may regroup in memory. More goes to a temporary file.
 UNSPILLED_BYTES = 128 << 20
 # The points of a whole ROC column, roughly, beyond which they are thinned.

@@ -25,10 +25,12 @@ from tidyeval_cd.inputs.selection import Selection
 from tidyeval_cd.inputs.study import Part, Study
 from tidyeval_cd.lazy import sizes
 from tidyeval_cd.lazy.batch import PARTITION_BITS, Batch, fingerprints, join_batches
-from tidyeval_cd.lazy.checksum import Checked
-from tidyeval_cd.lazy.engine import Engine, Merge, Pieces, open_engine, scatter
+from tidyeval_cd.lazy.checksum import checked
+from tidyeval_cd.lazy.engine import Engine, Merge, Pieces, Split, Summarise, open_engine, scatter
 from tidyeval_cd.lazy.faults import count_varying, read_witnesses
 from tidyeval_cd.lazy.reading import Reader, changed_between_passes, cutoffs_in_batch, find_columns
+from tidyeval_cd.lazy.riders import Ridden, Rider
+from tidyeval_cd.lazy.sampling import sampling_rate
 from tidyeval_cd.lazy.survey import Survey, Surveyor, groups_in
 from tidyeval_cd.table import Coded
 from tidyeval_cd.tallies.kinds import KINDS
@@ -49,6 +51,9 @@ class LazyStudy:
     batch_rows: int
     _pieces: Pieces
     _read: Callable[[Any], Part]
+    # Some rows at random, unless rows have to be read together.
+    _samples: list[Batch]
+    _rider: Rider | None = None
 
     @property
     def n_batches(self) -> int:
@@ -60,20 +65,32 @@ class LazyStudy:
 
     def fold(self, summarise: Callable[[Part], Any], merge: Merge) -> Any:
         """Summarise each batch that has cases, and merge the summaries."""
-        read = self._read
         try:
-            found = self._pieces.fold(
-                lambda piece: summarise(part) if len((part := read(piece)).cases) else None, merge
-            )
+            found = self._parts().fold(summarise, merge)
         except VariesWithinIdError:
-            found = count_varying(self._pieces, read)
+            found = count_varying(self._pieces, self._read)
         if found is None or isinstance(found, Exception):
             raise found or changed_between_passes()
         return found
 
     def exchange(self, split: Callable[[Part], Any], n_buckets: int) -> Pieces:
-        read = self._read
-        return self._pieces.exchange(lambda piece: split(part) if len((part := read(piece)).cases) else (), n_buckets)
+        return self._parts().exchange(split, n_buckets)
+
+    def _parts(self) -> Pieces:
+        parts = _Parts(self._pieces, self._read)
+        return parts if self._rider is None else Ridden(parts, self._rider)
+
+    def carrying(self, rider: Rider) -> "LazyStudy":
+        """The study whose passes also give each batch that has cases to a rider."""
+        return replace(self, _rider=rider)
+
+    def sampled(self) -> tuple[Cases, float] | None:
+        """Some cases at random and how many each stands for, if those can be had without a pass."""
+        if not self._samples:
+            return None
+        rows = join_batches(self._samples).in_order()
+        cases = self._read(rows).cases
+        return (cases, (self.outline.n_rows or 1) / len(rows)) if len(cases) else None
 
     def mapped(self, change: Callable[[Cases], Cases]) -> "LazyStudy":
         """The study with each batch's cases changed."""
@@ -91,11 +108,29 @@ class LazyStudy:
         def read(piece: tuple[int, Iterator[Batch]]) -> Part:
             return read_batch(join_batches(held_together(piece[1], len, limit, what, remedy)))
 
-        return replace(self, _pieces=self._pieces.exchange(split, n_buckets), _read=read)
+        return replace(self, _pieces=self._pieces.exchange(split, n_buckets), _read=read, _samples=[])
 
     def for_result(self, column: Any) -> Any:
         """A column of a batch, in the library of the result."""
         return _converted(column, self.outline.library is library_named("pandas"))
+
+
+@dataclass(frozen=True)
+class _Parts(Pieces):
+    """What pieces are read as, without those that have no cases."""
+
+    pieces: Pieces
+    read: Callable[[Any], Part]
+
+    def fold(self, summarise: Summarise, merge: Merge) -> Any:
+        return self.pieces.fold(self._after_reading(summarise, None), merge)
+
+    def exchange(self, split: Split, n_buckets: int) -> Pieces:
+        return self.pieces.exchange(self._after_reading(split, ()), n_buckets)
+
+    def _after_reading(self, function: Callable[[Part], Any], if_empty: Any) -> Callable[[Any], Any]:
+        read = self.read
+        return lambda piece: function(part) if len((part := read(piece)).cases) else if_empty
 
 
 @contextmanager
@@ -126,7 +161,8 @@ def _scan(engine: Engine, names: list[Any], summarise: Callable[[UserFrame], set
 def _surveyed(engine: Engine, roles: Roles, design: Design, purpose: Purpose, holds_folds: bool) -> LazyStudy:
     needed = [column.name for column in [*roles.needed(), roles.calls, *roles.ranking] if column is not None]
     names = list(dict.fromkeys([*needed, *(column.name for column in roles.by)]))
-    batches, surveyor = Checked(engine.batches(names, _batch_rows(roles))), Surveyor(roles, sizes.MAX_GROUPS)
+    batches = checked(engine.batches(names, _batch_rows(roles)))
+    surveyor = Surveyor(roles, sizes.MAX_GROUPS, sampling_rate())
     survey = batches.fold(surveyor.survey, surveyor.merge)
     if survey is None:
         raise InputError("The data has no rows.")
@@ -148,7 +184,7 @@ def _surveyed(engine: Engine, roles: Roles, design: Design, purpose: Purpose, ho
     example = study.parts[0].cases
     reader = replace(reader, n_witness_cases=len(example), classes=example.classes, joined_block=joined_block)
     n_rows = _batch_rows(roles, len(example.classes) if design.id_col is not None or len(example.scores) > 1 else 1)
-    lazy = LazyStudy(outline, joined, positions, n_rows, batches, reader.read)
+    lazy = LazyStudy(outline, joined, positions, n_rows, batches, reader.read, survey.samples)
     if roles.fold is not None and (holds_folds or (purpose.may_rank and example.form in KINDS["ranking"].forms)):
         # Models that are compared stay together.
         others = groups_in(survey.keys.select(name for name in survey.keys.columns if name != design.model_col))

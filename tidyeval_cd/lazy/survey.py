@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from tidyeval_cd.arrays.codes import Codes, combine, encode_hashes
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.design.roles import Roles
 from tidyeval_cd.frames.column import Column
 from tidyeval_cd.frames.user_frame import Groups, find_groups
 from tidyeval_cd.lazy.batch import PARTITION_BITS, Batch, join_batches
+from tidyeval_cd.lazy.sampling import sample
 from tidyeval_cd.lazy.sizes import check_size
 from tidyeval_cd.limits import MAX_CLASSES
 
@@ -28,6 +30,7 @@ class Survey:
     keys: Batch
     dropped: Array
     partition_sizes: Counter[int]
+    samples: list[Batch]
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Surveyor:
 
     roles: Roles
     max_groups: int
+    sampling_rate: float
 
     def survey(self, batch: Batch) -> Survey:
         roles = self._roles_in(batch)
@@ -46,7 +50,8 @@ class Surveyor:
             keys, dropped = keys.take(np.flatnonzero(is_weighed)), dropped[is_weighed]
         partition = int(batch.places[0] >> PARTITION_BITS)
         witnesses = batch.take(_witnesses(roles, is_weighed, is_incomplete))
-        return Survey(witnesses, *self._by_group(keys, dropped), Counter({partition: len(batch)}))
+        few = batch.take(sample(batch.places, self.sampling_rate))
+        return Survey(witnesses, *self._by_group(keys, dropped), Counter({partition: len(batch)}), [few])
 
     def merge(self, first: Survey, second: Survey) -> Survey:
         candidates = join_batches([first.witnesses, second.witnesses]).in_order()
@@ -55,6 +60,7 @@ class Surveyor:
             candidates.take(_witnesses(roles, *_row_states(roles, len(candidates)))),
             *self._by_group(join_batches([first.keys, second.keys]), np.concatenate([first.dropped, second.dropped])),
             first.partition_sizes + second.partition_sizes,
+            first.samples + second.samples,
         )
 
     def _roles_in(self, batch: Batch) -> Roles:
@@ -63,26 +69,29 @@ class Surveyor:
     def _by_group(self, keys: Batch, dropped: Array) -> tuple[Batch, Array]:
         if not len(keys):
             return keys, dropped
-        groups = groups_in(keys)
-        check_size(groups.n_groups, self.max_groups, "groups", "Check `by`, or evaluate fewer groups at a time.")
-        if not groups.codes.size:
+        if not keys.columns:
             return keys.take(np.arange(1)), dropped.sum(keepdims=True)
-        sums = np.bincount(groups.codes, dropped, groups.n_groups) if dropped.any() else np.zeros(groups.n_groups)
-        return keys.take(examples_of(groups)), sums.astype(np.int64)
+        own = distinct_keys(keys)
+        examples = keys.take(own.examples)
+        groups = groups_in(examples)
+        check_size(groups.n_groups, self.max_groups, "groups", "Check `by`, or evaluate fewer groups at a time.")
+        sums = np.bincount(own.recoded(groups.codes), dropped) if dropped.any() else np.zeros(groups.n_groups)
+        return examples.take(np.unique(groups.codes, return_index=True)[1]), sums.astype(np.int64)
 
 
 def groups_in(keys: Batch) -> Groups:
     return find_groups([keys.column(name) for name in keys.columns])
 
 
-def examples_of(groups: Groups) -> Array:
-    """A row of each group."""
-    examples = np.full(groups.n_groups, -1)
-    # The first rows nearly always show every group.
-    for codes in (groups.codes[:4096], groups.codes):
-        if examples.min() < 0:
-            examples[codes] = np.arange(codes.size)
-    return examples
+def distinct_keys(keys: Batch) -> Codes:
+    """The rows numbered by their keys, in any order. Text goes by its hash, which is several times faster."""
+    found, *others = (
+        keys.column(name).codes if (hashes := keys.text_hashes(name)) is None else encode_hashes(hashes)
+        for name in keys.columns
+    )
+    for codes in others:
+        found = combine(found.codes, found.n_levels, codes.codes, codes.n_levels)
+    return found
 
 
 def _row_states(roles: Roles, n_rows: int) -> tuple[Array, Array]:
@@ -103,11 +112,17 @@ def _witnesses(roles: Roles, is_weighed: Array, is_incomplete: Array) -> Array:
     ]
     is_scored = is_weighed & ~is_incomplete
     if is_scored.all():
-        rows.extend(_telling_rows(roles))
-    elif is_scored.any():
-        scored = np.flatnonzero(is_scored)
-        rows.extend(scored[_telling_rows(roles.map(lambda column: column.take(scored)))])
-    return np.unique(rows)
+        return _joined(rows, _telling_rows(roles))
+    scored = np.flatnonzero(is_scored)
+    return _joined(
+        rows, scored[_telling_rows(roles.map(lambda column: column.take(scored)))] if scored.size else scored
+    )
+
+
+def _joined(rows: list[Any], others: Array) -> Array:
+    """Each once, rising."""
+    rising = np.sort(np.append(others, rows))
+    return rising[np.diff(rising, prepend=-1) > 0]
 
 
 def _telling_rows(roles: Roles) -> Array:
@@ -122,7 +137,7 @@ def _telling_rows(roles: Roles) -> Array:
         if column in may_hold_labels or not column.is_numeric:
             labelled.append(_distinct_rows(column))
         if column in [*may_hold_labels, roles.weight] and column.is_numeric and not column.is_whole:
-            rows.append((column.raw != np.rint(column.raw)).argmax())
+            rows.append(_first_fraction(column.raw))
     for model in roles.models:
         if len(model.columns) > 1 and all(column.is_numeric for column in model.columns):
             with np.errstate(all="ignore"):
@@ -131,10 +146,18 @@ def _telling_rows(roles: Roles) -> Array:
     return np.concatenate([np.array(rows, np.int64), *labelled])
 
 
+def _first_fraction(values: Array) -> int:
+    """It is nearly always among the first few."""
+    head = values[:64] != np.rint(values[:64])
+    return int((head if head.any() else values != np.rint(values)).argmax())
+
+
 def _distinct_rows(column: Column) -> Array:
     """A row for each value, or enough of them to show that there are too many for classes."""
     enough = MAX_CLASSES + 1
-    if len(column) > enough and column.is_numeric:
+    if len(column) >= enough and column.is_numeric:
+        if (np.diff(np.sort(column.raw[:enough])) > 0).all():
+            return np.arange(enough)
         first_rows = np.unique(column.raw[: 2 * enough], return_index=True)[1]
         if first_rows.size >= enough:
             return np.sort(first_rows)[:enough]

@@ -5,7 +5,7 @@ else that a formula asks for later gets a pass of its own.
 """
 
 import threading
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
@@ -18,16 +18,19 @@ from tidyeval_cd.cases import Cases, Emphasis
 from tidyeval_cd.inputs.study import Part, Study
 from tidyeval_cd.lazy import sizes
 from tidyeval_cd.lazy.clusters import find_cluster_sums, own_totals, sum_of_influences
+from tidyeval_cd.lazy.engine import Merge, Summarise
 from tidyeval_cd.lazy.quantiles import GroupSizes, find_quantiles
-from tidyeval_cd.lazy.ranges import Ranges, sample, sampling_rate
+from tidyeval_cd.lazy.ranges import Ranges
 from tidyeval_cd.lazy.rankings import Swept, ranking_of, rows_of_ranking, sweep_rankings
 from tidyeval_cd.lazy.ranks import find_rank_products
+from tidyeval_cd.lazy.riders import Rider
 from tidyeval_cd.lazy.rows import Rows
+from tidyeval_cd.lazy.sampling import sample, sampling_rate
 from tidyeval_cd.lazy.study import LazyStudy
 from tidyeval_cd.lazy.units import lazy_units
 from tidyeval_cd.metrics.measures import as_needed
 from tidyeval_cd.tallies import sweep as sums
-from tidyeval_cd.tallies.counts import CELLS
+from tidyeval_cd.tallies.counts import CELLS, Counts
 from tidyeval_cd.tallies.ranking import Curve, RankingKey
 from tidyeval_cd.tallies.tallies import POSITIVE_CLASS, Tallies
 from tidyeval_cd.tallies.totals import FRACTIONAL_WEIGHTS, WEIGHED_CASES, Statistic
@@ -94,7 +97,9 @@ class LazyTallies(Tallies):
         keys = list(dict.fromkeys([*rehearsal.sweeps, *rehearsal.curves]))
         counting = replace(CELLS, merge=partial(_merge_cells, sizes.MAX_RETURNED))
         requests = [*rehearsal.requests, *((_SAMPLE_OF_RANKING, (key, sampling_rate())) for key in keys)]
-        found = self._pass([(counting, ()), *requests] if cells is None else requests)
+        requests += [(counting, ())] if cells is None else []
+        wanted = {statistic.key(arguments): (statistic, arguments) for statistic, arguments in requests}
+        found = dict(zip(wanted, self._first_pass(list(wanted.values()), keys), strict=True))
         super().__init__(found.pop(counting.key(())) if cells is None else cells)
         for key, value in found.items():
             self.made.get(key, lambda value=value: value)  # type: ignore[misc]
@@ -108,7 +113,7 @@ class LazyTallies(Tallies):
         return LazyTallies(lazy, rehearsal, self.cases.emphasised(emphasis), self._passing)
 
     def _compute(self, statistic: Statistic, arguments: tuple[Any, ...]) -> Any:
-        return self._pass([(statistic, arguments)]).popitem()[1]
+        return self._pass([(statistic, arguments)])[0]
 
     def quantiles(self, values_of: Callable[[Cases], Array], levels: tuple[float, ...]) -> Array:
         def rows_of(batch: Part) -> Rows:
@@ -149,33 +154,37 @@ class LazyTallies(Tallies):
     def _ranges(self, statistic: Statistic, of: Any) -> Ranges:
         return Ranges.of(self.total(statistic, of, sampling_rate()), int(self.total(WEIGHED_CASES).sum()))
 
-    def _pass(self, requests: Iterable[Request]) -> dict[Hashable, Any]:
-        by_key = {statistic.key(arguments): (statistic, arguments) for statistic, arguments in requests}
-        if not (wanted := list(by_key.values())):
-            return {}
+    def _first_pass(self, requests: list[Request], keys: list[RankingKey]) -> list[Any]:
+        """The statistics ride along with the sort, if that needs nothing of them and they are small."""
+        lazy, found = self._lazy, list[Any]()
+        n_cells = lazy.joined.group_of_block.size * len(lazy.joined.cases.classes) ** 2
+        may_ride = keys and all(key.kind == "plain" for key in keys) and n_cells <= sizes.RIDING_CELLS
+        if not (may_ride and (sampled := lazy.sampled())):
+            return self._pass(requests)
+        few, scale = sampled
+        samples = {key: [rows_of_ranking(Tallies(few).ranking(key))] for key in keys}
+        n_cases = WEIGHED_CASES.compute(few, few.grouping()) * scale
+        self._sweep_from(lazy.carrying(Rider(*_statistics(requests), found.extend)), samples, n_cases, None)
+        return found
 
-        def compute(batch: Part) -> list[Any]:
-            grouping = batch.cases.grouping()
-            with np.errstate(all="ignore"):
-                return [statistic.compute(batch.cases, grouping, *arguments) for statistic, arguments in wanted]
-
-        def merge(first: list[Any], second: list[Any]) -> list[Any]:
-            with np.errstate(all="ignore"):
-                return [statistic.merge(a, b) for (statistic, _), a, b in zip(wanted, first, second, strict=True)]
-
+    def _pass(self, requests: list[Request]) -> list[Any]:
         with self._passing:
-            return dict(zip(by_key, self._lazy.fold(compute, merge), strict=True))
+            return self._lazy.fold(*_statistics(requests))
 
     def _sweep_all(self, keys: list[RankingKey]) -> dict[RankingKey, Swept]:
         samples = {key: self.total(_SAMPLE_OF_RANKING, key, sampling_rate()) for key in keys if key not in self._swept}
-        if not samples:
-            return self._swept
-        counts = self.class_counts() if any(key.kind != "plain" for key in samples) else None
-        curves, measures = [key for key in self._curves if key in samples], self._lazy.outline.measures
+        if samples:
+            counts = self.class_counts() if any(key.kind != "plain" for key in samples) else None
+            self._sweep_from(self._lazy, samples, self.total(WEIGHED_CASES), counts)
+        return self._swept
+
+    def _sweep_from(
+        self, lazy: LazyStudy, samples: dict[RankingKey, list[Rows]], n_cases: Array, counts: Counts | None
+    ) -> None:
+        curves, measures = [key for key in self._curves if key in samples], lazy.outline.measures
         by_difficulty = any(m.by_difficulty and (curves or not m.metric.tally.is_of_calls) for m in measures)
         with self._passing:
-            self._swept |= sweep_rankings(self._lazy, samples, self.total(WEIGHED_CASES), counts, curves, by_difficulty)
-        return self._swept
+            self._swept |= sweep_rankings(lazy, samples, n_cases, counts, curves, by_difficulty)
 
     def _roc_error(self) -> Array:
         bound = np.full(self.grouping.size, np.nan)
@@ -184,6 +193,21 @@ class LazyTallies(Tallies):
             # A pair whose order is hidden counts half, where it should count 0 or 1.
             bound = np.fmax(bound, np.divide(curve.hidden_pairs, 2 * pairs, out=np.zeros_like(pairs), where=pairs > 0))
         return bound
+
+
+def _statistics(wanted: list[Request]) -> tuple[Summarise, Merge]:
+    """How to find some statistics of a batch, and to merge them."""
+
+    def compute(batch: Part) -> list[Any]:
+        grouping = batch.cases.grouping()
+        with np.errstate(all="ignore"):
+            return [statistic.compute(batch.cases, grouping, *arguments) for statistic, arguments in wanted]
+
+    def merge(first: list[Any], second: list[Any]) -> list[Any]:
+        with np.errstate(all="ignore"):
+            return [statistic.merge(a, b) for (statistic, _), a, b in zip(wanted, first, second, strict=True)]
+
+    return compute, merge
 
 
 def _merge_cells(limit: int, first: Cases, second: Cases) -> Cases:
