@@ -4,6 +4,9 @@ python benchmarks/beyond_memory.py [--rows 200000000] [--engines polars duckdb s
 
 "sql" is the peer: a hand-written DuckDB query for AUC alone, under the same limit on memory. Dask has two local
 workers of 1.5 GB each, and Spark two cores and a heap of 1.5 GB. Their CPU time and memory are the caller's alone.
+
+The last columns give the cost of a row over that in memory: the best of three calls on the file's first 20 million
+rows, read beforehand and scored without nested tables.
 """
 
 import argparse
@@ -25,6 +28,7 @@ import tidyeval_cd as te
 ENGINES = ["polars", "duckdb", "sql", "dask", "spark"]
 N_GROUPS = 20
 ROWS_AT_ONCE = 1_000_000
+ROWS_IN_MEMORY = 20_000_000
 AUC_QUERY = """
     WITH runs AS (SELECT model, p, sum(y) AS pos, count(*) - sum(y) AS neg FROM read_parquet(?) GROUP BY model, p),
     swept AS (SELECT *, sum(neg) OVER (PARTITION BY model ORDER BY p ROWS UNBOUNDED PRECEDING) AS below FROM runs)
@@ -54,6 +58,16 @@ def first_auc(path):
 
     rows = pl.scan_parquet(path).filter(model="model 00").collect(engine="streaming")
     return roc_auc_score(rows["y"], rows["p"])
+
+
+def cost_in_memory(path):
+    """The time and the CPU time of one row."""
+    frame, costs = pl.scan_parquet(path).head(ROWS_IN_MEMORY).collect(), []
+    for _ in range(4):
+        start = np.array([time.perf_counter(), time.process_time()])
+        te.evaluate(frame, "y", "p", by="model", nested=False)
+        costs.append([time.perf_counter(), time.process_time()] - start)
+    return np.min(costs[1:], axis=0) / len(frame)
 
 
 def on_workers(engine, path, stack):
@@ -88,6 +102,9 @@ def measure_within(engine, path, stack):
         connection = duckdb.connect(config={"memory_limit": "1500MB", "temp_directory": f"{path}.duckdb"})
         connection.execute("SET enable_progress_bar = false")
         frame = connection.read_parquet(path)
+    if engine in ("polars", "duckdb"):
+        # Loads the compiled loops, as the first call in memory does.
+        te.evaluate(pl.scan_parquet(path).head(2 * ROWS_AT_ONCE + 1), "y", "p", by="model")
     start, cpu_start = time.perf_counter(), time.process_time()
     if engine == "sql":
         auc = connection.execute(AUC_QUERY, [path]).fetchall()[0][0]
@@ -113,11 +130,14 @@ def main():
         in_new_process(write_file, path, arguments.rows)
         expected = in_new_process(first_auc, path)
         print(f"{arguments.rows:,} rows in {N_GROUPS} groups, {Path(path).stat().st_size / 1e9:.1f} GB of Parquet\n")
-        print("| Engine | Time | CPU time | Peak memory | AUC minus scikit-learn's |\n|---|---:|---:|---:|---:|")
+        print("| Engine | Time | CPU time | Peak memory | AUC minus scikit-learn's | Time a row | CPU time a row |")
+        print("|---|---:|---:|---:|---:|---:|---:|")
         for engine in arguments.engines:
+            in_memory = in_new_process(cost_in_memory, path) * arguments.rows
             seconds, cpu, peak, auc = in_new_process(measure, engine, path)
+            ratios = " | ".join(f"{ratio:.1f}x" for ratio in [seconds, cpu] / in_memory)
             print(
-                f"| {engine} | {seconds:.1f} s | {cpu:.1f} s | {peak / 1e9:.2f} GB | {auc - expected:.0e} |", flush=True
+                f"| {engine} | {seconds:.1f} s | {cpu:.1f} s | {peak / 1e9:.2f} GB | {auc - expected:.0e} | {ratios} |"
             )
 
 

@@ -140,8 +140,7 @@ def fingerprints(column: Column) -> Array:
 def _of_polars(native: pl.Series) -> Array:
     native = native.alias("")
     if native.dtype.is_integer() and "128" not in str(native.dtype):
-        numbers = native.cast(pl.Int64, wrap_numerical=True)
-        return (numbers.fill_null(_GAP) if numbers.has_nulls() else numbers).to_numpy()
+        return (native.cast(pl.Int64, wrap_numerical=True).fill_null(_GAP) if native.has_nulls() else native).to_numpy()
     if not isinstance(native.dtype, pl.Categorical):
         return native.hash().to_numpy()
     # The codes depend on the order in which a process has met the categories.

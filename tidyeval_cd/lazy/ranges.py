@@ -72,22 +72,24 @@ class Ranges:
         spans = np.stack([start[:-1], before[:-1], before[:-1], cut[:-1], cut[1:], after[1:], after[1:], stop[1:]], 1)
         outside = _span_sums(rows, spans.reshape(-1, 2)).reshape(-1, 2, len(self), 4)
         is_new = rows.starts_run() if rows.cluster is None else None
+        rows = replace(rows, group=rows.group.astype(np.min_scalar_type(rows.n_groups)))
         for number in np.flatnonzero((cut[1:] > cut[:-1]) | outside[0].any(axis=(0, 2))).tolist():
             own = slice(cut[number], cut[number + 1])
             inside = rows.take(own)
             if is_new is not None and 4 * np.count_nonzero(is_new[own]) < len(inside):
                 inside = inside.collapsed(np.flatnonzero(is_new[own]))
-            first, last = self.group[number : number + 2].tolist()
-            group = (inside.group - first).astype(np.min_scalar_type(last - first))
-            yield number, (replace(inside, n_groups=last - first + 1, group=group), outside[:, :, number].copy())
+            yield number, (inside, outside[:, :, number].copy())
 
     def assemble(self, number: int, parcels: Iterable[Parcel]) -> Range:
         parts, sums = zip(*parcels, strict=True)
         inside = join_rows(parts)
-        inside = replace(inside, group=inside.group.astype(np.int32)).sorted()
+        first, last = self.group[number : number + 2].tolist()
+        inside = replace(
+            inside, n_groups=last - first + 1, group=np.subtract(inside.group, first, dtype=np.int32)
+        ).sorted()
         group = np.array([0, 0, inside.n_groups - 1, inside.n_groups - 1], np.int32)
         score = np.array([-np.inf, *self.score[number : number + 2], np.inf])
-        return Range(int(self.group[number]), inside, Rows.of_sums(inside.n_groups, group, score, np.sum(sums, axis=0)))
+        return Range(first, inside, Rows.of_sums(inside.n_groups, group, score, np.sum(sums, axis=0)))
 
     def _locate(self, rows: Rows) -> tuple[Array, ...]:
         """For each edge: where its group starts, its ties start, the rows are cut, its ties end, its group ends."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,8 @@ class Rows:
         return self.score.size
 
     def take(self, rows: Array | slice) -> "Rows":
-        return _mapped([self], lambda arrays: arrays[0][rows])
+        taken: Any = [None if each is None else each[rows] for each in _arrays_of(self)]
+        return Rows(self.n_groups, *taken)
 
     def grouping(self) -> Grouping:
         return Grouping.of(len(self), self.group, self.n_groups, self.weight)
@@ -64,16 +66,16 @@ class Rows:
         """By group and then by rising score."""
         if not len(self):
             return self
-        bounds = self.bounds()
+        bounds, own = self.bounds(), self.group if self.n_groups > 1 else ONE_GROUP
         group = np.repeat(np.arange(self.n_groups, dtype=np.int32), np.diff(bounds))
         if self.weight is None and self.right is None and self.cluster is None:
             if not self.is_positive.any():
-                return replace(self, group=group, score=sort_values(self.score, self.group, bounds))
+                return replace(self, group=group, score=sort_values(self.score, own, bounds))
             if self.score.min() >= 0:
-                keys = sort_labelled(self.score, self.is_positive.astype(np.int16), 1, self.group, bounds).keys
+                keys = sort_labelled(self.score, self.is_positive.astype(np.int16), 1, own, bounds).keys
                 is_positive = (keys.astype(np.uint8) & 1).view(bool)
                 return Rows(self.n_groups, group, np.right_shift(keys, ONE, out=keys).view(np.float64), is_positive)
-        return self.take(sort_rows(self.score, self.group, bounds).rows())
+        return self.take(sort_rows(self.score, own, bounds).rows())
 
     def starts_run(self) -> Array:
         """Which of these sorted rows are the first with their score in their group."""
@@ -102,12 +104,10 @@ def join_rows(parts: Sequence[Rows]) -> Rows:
         parts = [
             replace(part, weight=np.broadcast_to(1.0, len(part))) if part.weight is None else part for part in parts
         ]
-    return _mapped(parts, np.concatenate)
+    joined: Any = [
+        None if each[0] is None else np.concatenate(each) for each in zip(*map(_arrays_of, parts), strict=True)
+    ]
+    return Rows(parts[0].n_groups, *joined)
 
 
-def _mapped(parts: Sequence[Rows], join: Callable[[list[Array]], Array]) -> Rows:
-    arrays: Any = ([getattr(part, field.name) for part in parts] for field in _ARRAYS)
-    return Rows(parts[0].n_groups, *(None if each[0] is None else join(each) for each in arrays))  # type: ignore[arg-type]
-
-
-_ARRAYS = fields(Rows)[1:]
+_arrays_of: Callable[[Rows], Any] = attrgetter(*(field.name for field in fields(Rows)[1:]))
