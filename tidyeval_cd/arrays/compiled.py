@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -40,6 +41,30 @@ def interpreting_small_inputs() -> Iterator[None]:
         yield
     finally:
         _interpreter_budget = 0
+
+
+@contextmanager
+def loading_compiler() -> Iterator[None]:
+    """Load numba in a thread during work that mostly leaves the interpreter free, such as parsing a file."""
+
+    def load() -> None:
+        # Whatever goes wrong shows again when a kernel is needed.
+        with suppress(Exception), _lock:
+            _compile(_nothing)()
+
+    usual, thread = sys.getswitchinterval(), threading.Thread(target=load)
+    # Or the other work would wait 5 ms each time that it needs the interpreter.
+    sys.setswitchinterval(5e-5)
+    thread.start()
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
+        thread.join()
+
+
+def _nothing() -> None:
+    pass
 
 
 class _Kernel:

@@ -8,17 +8,14 @@ from typing import Any
 import tidyeval_cd as te
 from tidyeval_cd.arrays.compiled import interpreting_small_inputs
 from tidyeval_cd.cli.parser import split_list
-from tidyeval_cd.cli.reading import is_large, read_input
+from tidyeval_cd.cli.reading import Needs, is_large, read_input
 from tidyeval_cd.cli.requirements import shortfalls, with_required
 from tidyeval_cd.cli.streams import is_output_a_terminal, put_out, say, standard_input
 from tidyeval_cd.cli.terminal import readable
 from tidyeval_cd.cli.wording import flag_of
 from tidyeval_cd.errors import InputError
 from tidyeval_cd.files.destination import check_destination
-from tidyeval_cd.files.request import Request
 from tidyeval_cd.files.write import as_bytes, check_output, write_table
-from tidyeval_cd.names import FOLD, REPEAT, ROW
-from tidyeval_cd.tasks.choosing import TASKS
 
 _FUNCTIONS = {
     "evaluate": "evaluate",
@@ -34,7 +31,6 @@ _FOR_PAPERS = ("evaluate", "intervals", "compare", "cross-validate")
 # Those that give back the whole table, with further columns.
 _ADDING = ("difficulty", "item-difficulty")
 _READING = ("sheet", "separator", "decimal", "encoding", "missing_values")
-_IDS = ("id_col", "obs_id_col", "cluster_col", "case_col", "fold_col", "repeat_col")
 
 
 def run(options: dict[str, Any]) -> list[str]:
@@ -75,7 +71,9 @@ def run(options: dict[str, Any]) -> list[str]:
 
         result, judged = cross_validate_file(source, reading, formulas, arguments, table_name, best_by)
     else:
-        read = partial(_read, reading=reading, arguments=arguments, command=command, stream=stream)
+        is_adding, passes_on = command in _ADDING, command == "item-difficulty" or "feature_cols" in arguments
+        needs = Needs(keeps_all=is_adding, passes_on=passes_on, has_classes=is_adding)
+        read = partial(read_input, reading=reading, arguments=arguments, needs=needs, stream=stream)
         data = read(source)
         if "train_data" in arguments:
             arguments["train_data"] = read(arguments["train_data"])
@@ -96,30 +94,6 @@ def run(options: dict[str, Any]) -> list[str]:
     return unmet
 
 
-def _read(source: Any, reading: dict[str, Any], arguments: dict[str, Any], *, command: str, stream: bool) -> Any:
-    is_all_kept = command in _ADDING
-    named = _flattened([value for name, value in arguments.items() if name.endswith(("_col", "_cols")) or name == "by"])
-    reading = reading | {"id_columns": reading["id_columns"] + [arguments[name] for name in _IDS if name in arguments]}
-    # Out-of-fold predictions are read whole: their other columns say which rows belong together.
-    request = Request(named, is_all_kept or (ROW, REPEAT, FOLD), **reading)
-    keys = [*arguments.get("by", []), arguments.get("model_col"), arguments.get("group_col")]
-
-    # Columns that nothing computes with go back out as they were written.
-    is_passed_on = command == "item-difficulty" or "feature_cols" in arguments
-
-    def is_label(name: str) -> bool:
-        return name in keys or (is_passed_on and name not in named)
-
-    task = TASKS.get(arguments.get("type", ""))
-    classes = _flattened(arguments.get("target_col", [])) if is_all_kept or (task and task.has_classes) else []
-    if task and task.averages_classes:
-        # Among several classes, a model's only column holds labels too.
-        models = arguments.get("model_cols", [arguments.get("prediction_cols", [])])
-        each_model = map(_flattened, models.values() if isinstance(models, dict) else models)
-        classes += [columns[0] for columns in each_model if len(columns) == 1]
-    return read_input(source, request, classes, is_label, stream=stream)
-
-
 def _as_argument(name: str, value: Any) -> Any:
     if name == "class_weight" and value == "none":
         return None
@@ -136,9 +110,3 @@ def _pairs(name: str, items: list[str]) -> dict[str, str]:
     if len(pairs) < len(items):
         raise InputError(f"{flag_of(name)} has the same name before = twice.")
     return pairs
-
-
-def _flattened(value: Any) -> list[str]:
-    if isinstance(value, str):
-        return [value]
-    return [name for inner in (value.values() if isinstance(value, dict) else value) for name in _flattened(inner)]

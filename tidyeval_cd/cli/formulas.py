@@ -5,18 +5,14 @@ from typing import Any
 import polars as pl
 
 import tidyeval_cd as te
-from tidyeval_cd.cli.reading import read_input
+from tidyeval_cd.cli.reading import Needs, read_input
 from tidyeval_cd.errors import InputError
 from tidyeval_cd.files.input_file import FileLike
-from tidyeval_cd.files.request import Request
 from tidyeval_cd.formulas.formula import WrittenFormula, columns_in
 from tidyeval_cd.inference.best_model import CONTENDERS
 from tidyeval_cd.inputs.selection import fold_name
 from tidyeval_cd.names import PREDICTIONS, PROCESS, N
 from tidyeval_cd.tasks.choosing import TASKS
-
-_ONE_COLUMN = ("id_col", "cluster_col", "weight_col")
-_SEVERAL_COLUMNS = ("by", "difficulty_col", "feature_cols")
 
 
 def cross_validate_file(
@@ -32,7 +28,9 @@ def cross_validate_file(
         raise InputError(f"With --best, the only table is {CONTENDERS}.")
     if "folds" in arguments:
         arguments = arguments | {"folds": _as_folds(arguments["folds"])}
-    data = _read(source, reading, list(map(WrittenFormula.of, formulas)), arguments)
+    data = read_input(
+        source, reading, arguments, _needs(list(map(WrittenFormula.of, formulas)), arguments), stream=False
+    )
     nested = [PREDICTIONS, PROCESS] if best_by is not None else [table_name] if table_name else False
     result = te.cross_validate(data, formulas, nested=nested, **arguments)
     if best_by is None:
@@ -51,16 +49,12 @@ def _as_folds(items: list[str]) -> Any:
     return float(items[0]) if is_share else items
 
 
-def _read(source: FileLike, reading: dict[str, Any], written: list[WrittenFormula], arguments: dict[str, Any]) -> Any:
+def _needs(written: list[WrittenFormula], arguments: dict[str, Any]) -> Needs:
     """All the columns, since `.` may stand for any."""
     folds = arguments.get("folds")
     fold_cols = [name for name in folds if isinstance(name, str)] if isinstance(folds, list) else []
-    named = [arguments[name] for name in _ONE_COLUMN if name in arguments] + fold_cols
-    named += [column for name in _SEVERAL_COLUMNS for column in arguments.get(name, [])]
-    ids = reading["id_columns"] + [arguments[name] for name in ("id_col", "cluster_col") if name in arguments]
     bars = [node for each in written for node in each.right.walk() if node.is_operator("|", "||")]
-    labels = {*arguments.get("by", []), *fold_cols, *columns_in([bar.arguments[1] for bar in bars])}
+    labels = [*fold_cols, *columns_in([bar.arguments[1] for bar in bars])]
     if (task := TASKS.get(arguments.get("type", ""))) and task.has_classes:
-        labels.add(written[0].target)
-    request = Request(list(dict.fromkeys(named)), True, **reading | {"id_columns": ids})
-    return read_input(source, request, [], labels.__contains__, stream=False)
+        labels.append(written[0].target)
+    return Needs(keeps_all=True, named=fold_cols, labels=labels)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from tempfile import TemporaryFile, gettempdir
 
@@ -64,9 +65,8 @@ def _typed_batches(
     layout: TableLayout, readings: dict[int, Reading], unfit: dict[int, list[str]]
 ) -> Iterator[pl.DataFrame]:
     """Convert each batch, and add the cells that don't fit their reading to `unfit`."""
-    plain = [reading.plain(pl.col(str(at))).alias(str(at)) for at, reading in readings.items()]
-    for text in text_batches(layout, list(readings)):
-        columns = text.select(plain).get_columns()
+    for text in _one_ahead(text_batches(layout, list(readings))):
+        columns = [reading.plain(cells) for reading, cells in zip(readings.values(), text, strict=True)]
         for (at, reading), cells, values in zip(readings.items(), text, columns, strict=True):
             if values.null_count() > cells.null_count() and len(unfit[at]) < _ENOUGH_UNFIT:
                 rows = (values.is_null() & cells.is_not_null()).arg_true()
@@ -77,6 +77,15 @@ def _typed_batches(
                 except ValueError:
                     unfit[at] += islice(reading.unfit(left), _ENOUGH_UNFIT)
         yield pl.DataFrame(columns)
+
+
+def _one_ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Split the next batch in a thread while this one is converted."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch
 
 
 def _on_disk(empty: pl.DataFrame, batches: Iterator[pl.DataFrame]) -> pl.LazyFrame:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 from pyarrow import csv
@@ -29,10 +30,11 @@ def text_batches(layout: TableLayout, positions: Sequence[int]) -> Iterator[pl.D
     # A stray quote shows as a cell of several lines, unless it is on the last line.
     is_suspect = content[content.rfind(b"\n", layout.start - 1) + 1 :].count(b'"') % 2 == 1
     try:
-        for batch in _parsed(layout, refusals):
+        for batch in _parsed(layout, refusals, has_quotes):
             is_suspect = is_suspect or (has_quotes and any(map(_has_line_end, batch.columns)))
             text = pl.DataFrame(batch.select(positions))
-            if could_be_filler(layout, text.to_series()).any():
+            is_number = not layout.header[positions[0]][:1].isdigit() and _all_start_with_digits(batch[positions[0]])
+            if not is_number and could_be_filler(layout, text.to_series()).any():
                 text = text.filter(~fillers(layout, pl.DataFrame(batch)))
             yield text.select(pl.all().str.strip_chars()) if has_spaces else text
     except pa.ArrowInvalid as error:
@@ -45,7 +47,7 @@ def text_batches(layout: TableLayout, positions: Sequence[int]) -> Iterator[pl.D
         refuse_stray_quote(layout)
 
 
-def _parsed(layout: TableLayout, refusals: list[InputError]) -> Iterator[pa.RecordBatch]:
+def _parsed(layout: TableLayout, refusals: list[InputError], has_quotes: bool) -> Iterator[pa.RecordBatch]:
     fields = dict.fromkeys(map(str, range(len(layout.header))), pa.string())
     given_back = threading.Semaphore(0)
 
@@ -59,7 +61,7 @@ def _parsed(layout: TableLayout, refusals: list[InputError]) -> Iterator[pa.Reco
             csv.ReadOptions(column_names=list(fields), block_size=BATCH_BYTES, use_threads=False),
             csv.ParseOptions(
                 delimiter=layout.separator,
-                newlines_in_values=True,
+                newlines_in_values=has_quotes,
                 invalid_row_handler=lent(partial(_skip_or_refuse, layout, refusals)),
             ),
             csv.ConvertOptions(column_types=fields, null_values=[""], strings_can_be_null=True),
@@ -68,6 +70,14 @@ def _parsed(layout: TableLayout, refusals: list[InputError]) -> Iterator[pa.Reco
         # A thread of pyarrow's may be the last to hold these two. If Python exits before it lets go, it aborts.
         for _ in range(2):
             given_back.acquire(timeout=1)
+
+
+def _all_start_with_digits(column: Any) -> bool:
+    if column.null_count or not len(column):
+        return False
+    _, offsets, text = column.buffers()
+    firsts = np.frombuffer(text, np.uint8).take(np.frombuffer(offsets, np.int32, len(column), 4 * column.offset))
+    return bool(ord("0") <= firsts.min() and firsts.max() <= ord("9"))
 
 
 def _has_line_end(column: Any) -> bool:

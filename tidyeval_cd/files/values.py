@@ -84,19 +84,27 @@ class Reading:
             except ValueError:
                 yield cell
 
-    def plain(self, text: pl.Expr) -> pl.Expr:
+    def plain(self, text: pl.Series) -> pl.Series:
         """The values that need no closer look, and null for the others."""
         if self.dtype is pl.String:
-            return pl.when(text == text.str.strip_chars(), ~text.is_in(self.missing)).then(text)
+            return _where((text == text.str.strip_chars()) & ~text.is_in(self.missing), text)
         if self.dtype is pl.Boolean or self.unit:
-            return pl.when(False).then(text.is_null().cast(self.dtype))
-        valid = ~text.is_between(pl.lit("00"), pl.lit("0:"), closed="left")
+            return pl.Series(text.name, dtype=self.dtype).clear(len(text))
+        values = (text.str.replace(",", ".", literal=True) if self.mark == "," else text).cast(self.dtype, strict=False)
+        cell, doubts = pl.first(), []
+        if (text.str.len_bytes() > 1).any():
+            doubts.append(cell.is_between(pl.lit("00"), pl.lit("0:"), closed="left"))
         if re.search("[0-9]", "".join(word for word in self.missing if word[:1] != "#")):
-            valid &= ~text.is_in(self.missing)
+            doubts.append(cell.is_in(self.missing))
         if self.dtype is pl.Float64 and self.mark != ".":
-            valid &= ~text.str.contains(".", literal=True)
-        value = (text.str.replace(",", ".", literal=True) if self.mark == "," else text).cast(self.dtype, strict=False)
-        return pl.when(valid & (value.abs() < 1e15) if self.dtype is pl.Float64 else valid).then(value)
+            doubts.append(cell.str.contains(".", literal=True))
+        if doubts:
+            values = _where(~text.to_frame().select(pl.any_horizontal(doubts)).to_series(), values)
+        return _where(values.abs() < 1e15, values) if self.dtype is pl.Float64 else values
+
+
+def _where(is_kept: pl.Series, values: pl.Series) -> pl.Series:
+    return values if is_kept.all() else pl.select(pl.when(is_kept).then(values)).to_series()
 
 
 def decimal_marks(cells: Sequence[str], separator: str) -> tuple[str, str]:
