@@ -7,10 +7,13 @@ import pickle
 import subprocess
 import sys
 import zipfile
+from functools import partial
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pyreadstat
 import pytest
 from xlsxwriter import Workbook
@@ -18,6 +21,7 @@ from xlsxwriter import Workbook
 import tidyeval_cd as te
 
 TABLE = pl.DataFrame({"ID": ["007", "7"], "Label": ["None", "yes"], "P": [0.1234567890123456, 1e-20]})
+SAMPLES = Path(__file__).parent / "samples"
 FORMATS = ["write_parquet", "write_ipc", "write_ipc_stream", "write_ndjson", "write_json", "write_excel"]
 
 
@@ -241,3 +245,39 @@ def test_vectors_in_json_lines_stay_as_they_are():
 def test_json_by_columns_is_refused_with_the_fix():
     with pytest.raises(te.InputError, match="orient='records'"):
         te.read_table(io.BytesIO(pd.DataFrame({"y": [0, 1]}).to_json().encode()))
+
+
+def write_stream(frame, file):
+    table = pa.table(frame)
+    with pa.ipc.new_stream(file, table.schema) as writer:
+        writer.write_table(table, 2)
+
+
+@pytest.mark.parametrize(
+    "write", [partial(pd.DataFrame.to_parquet, row_group_size=2), pd.DataFrame.to_feather, write_stream]
+)
+def test_ordered_categories_keep_their_order(tmp_path, write):
+    order = ["none", "mild", "moderate", "bad"]
+    grades = pd.Categorical(["bad", "mild", None, "moderate", "bad"], order, ordered=True)
+    data = pd.DataFrame({"n": range(5), "^grade$": grades, "site": pd.Categorical(list("bab") + [None] * 2)})
+    with (path := tmp_path / "data").open("wb") as file:
+        write(data, file)
+    assert te.read_table(path)["^grade$"].equals(data["^grade$"])
+    assert te.read_table(io.BytesIO(path.read_bytes()), library="pyarrow")["^grade$"].type.ordered
+    assert te.scan_table(path).collect().dtypes == [pl.Int64, pl.Enum(order), pl.Categorical]
+
+
+@pytest.mark.parametrize("suffix", ["xls", "ods", "sas7bdat"])
+def test_files_from_other_programs(suffix):
+    content = (SAMPLES / f"scores.{suffix}").read_bytes()
+    table = te.read_table(io.BytesIO(content), library="polars")
+    expected = {
+        "ID": ["007", "7", "8"],
+        "Site": ["Tromsø", None, "Oslo"],
+        "Y": [1, 0, None],
+        "P": [0.25, 0.123456789, 1],
+    }
+    assert table.equals(pl.DataFrame(expected, strict=False))
+    assert table.dtypes == [pl.String, pl.String, pl.Int64, pl.Float64]
+    with pytest.raises(te.InputError, match="be read"):
+        te.read_table(io.BytesIO(content[: len(content) // 2]))

@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import polars as pl
+from pyarrow import ArrowException
 
 from tidyeval_cd.errors import InputError, option
+from tidyeval_cd.files.columnar import read_arrow_stream, scan_arrow, scan_parquet
 from tidyeval_cd.files.delimited import read_delimited
 from tidyeval_cd.files.input_file import InputFile, as_utf8
 from tidyeval_cd.files.json_rows import is_json, read_json_rows
@@ -52,11 +54,11 @@ def open_table(source: InputFile, request: Request, *, lazy: bool) -> pl.LazyFra
     if request.sheet is not None:
         raise InputError(option("sheet", request.sheet) + f" was given, but {source.name} is not a workbook.")
     if head.startswith(b"PAR1\x15") or source.name.lower().endswith(".parquet"):
-        table = pl.scan_parquet(content, glob=False)
+        table = scan_parquet(content)
     elif head.startswith(b"ARROW1\x00"):
-        table = pl.scan_ipc(content, glob=False)
+        table = scan_arrow(content)
     elif head.startswith(b"\xff\xff\xff\xff"):
-        table = pl.read_ipc_stream(content).lazy()
+        table = read_arrow_stream(content)
     elif format := next((name for name, start in _LABELLED.items() if re.match(start, head)), None):
         from tidyeval_cd.files.labelled import read_labelled
 
@@ -86,7 +88,15 @@ def explaining(source: object) -> Iterator[None]:
         raise InputError(
             f"{name} cannot be decoded: {error}. Name its encoding with " + option("encoding=") + "."
         ) from error
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, csv.Error, pl.exceptions.PolarsError) as error:
+    except (
+        OSError,
+        EOFError,
+        zlib.error,
+        lzma.LZMAError,
+        csv.Error,
+        ArrowException,
+        pl.exceptions.PolarsError,
+    ) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"{name} cannot be read: {cause.rstrip('.')}.") from error
     finally:
