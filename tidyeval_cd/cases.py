@@ -37,7 +37,8 @@ class Cases:
     form: Form
     # int16 positions in `classes`, or the true values.
     target: Array
-    # One array for the positive class or for the predicted values, else one per class.
+    # One array for the positive class or for the predicted values, else one per class. They are float64, except
+    # that a classifier's float32 stays where the cases are only tallied.
     scores: tuple[Array, ...] = ()
     # int16 positions in `classes`.
     predicted: Array | None = None

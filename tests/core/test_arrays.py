@@ -4,14 +4,18 @@ import math
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from scipy import stats
 from sklearn import metrics as sk
 
 from tests.helpers import flat, row
 from tidyeval_cd.arrays.codes import combine
 from tidyeval_cd.arrays.grouping import Grouping
 from tidyeval_cd.arrays.means import exact_means
-from tidyeval_cd.arrays.sorting import group_bounds, sort_rows
+from tidyeval_cd.arrays.sorting import group_bounds, group_order, order_by, sort_rows
+from tidyeval_cd.frames.polars_library import LIBRARY as POLARS
+from tidyeval_cd.inference.resampling import _pick
 
 RANDOM = np.random.default_rng(0)
 N = 5000
@@ -56,3 +60,53 @@ def test_large_input_agrees_with_scikit_learn(options):
     found = row(flat(data, "y", "p", **options))
     assert found["AUC"] == pytest.approx(sk.roc_auc_score(y, data["p"], sample_weight=weight), rel=1e-11)
     assert found["Brier"] == pytest.approx(np.average((data["p"] - y) ** 2, weights=weight), rel=1e-11)
+
+
+@pytest.mark.parametrize("n_rows", [1001, 1_000_001])
+def test_values_by_group_keep_their_order(n_rows):
+    group = np.random.default_rng(3).integers(0, 40, n_rows, dtype=np.int32)
+    assert np.array_equal(group_order(group, group_bounds(group, 41, n_rows)), np.argsort(group, kind="stable"))
+
+
+@pytest.mark.parametrize("decimals", [1, 12])
+def test_quantiles_of_large_groups_are_numpys(decimals):
+    random, levels = np.random.default_rng(4), [0, 1e-5, 0.25, 0.5, 0.85, 1]
+    group = np.append(random.integers(0, 2, 300_000), [2, 3, 3]).astype(np.int32)
+    values = random.normal(size=group.size).round(decimals)
+    found = Grouping.of(group.size, group, 5).quantiles(values, levels)
+    expected = [np.quantile(values[group == each], levels) for each in range(4)]
+    np.testing.assert_allclose(found.T, [*expected, [np.nan] * 6], atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", VALUES)
+def test_rows_are_ordered_by_several_keys(kind):
+    random = np.random.default_rng(5)
+    keys, group = [VALUES[kind], random.integers(0, 3, N) * 1.0], random.integers(0, 30, N, dtype=np.int32)
+    assert np.array_equal(order_by(keys, group, 30), np.lexsort([*keys[::-1], group]))
+
+
+@pytest.mark.parametrize("longest", [3, 12, 17])
+def test_many_text_ids_are_sorted_as_python_sorts_them(longest):
+    random, letters = (
+        np.random.default_rng(6),
+        ["\0", " ", *"0123456789abcdefghijklmnopqrstuvwxyzABCDEFé日", "\U0001f600"],
+    )
+    picks = random.integers(0, len(letters), (60_000, longest)).tolist()
+    ids = {
+        "".join(letters[i] for i in each[: max(each[0] % (longest + 1), number % 4)])
+        for number, each in enumerate(picks)
+    }
+    ranks, _ = POLARS.ranks(pl.Series(ids := list(ids)))
+    assert [ids[position] for position in np.argsort(ranks)] == sorted(ids)
+
+
+def test_resamples_pick_each_case_alike_and_independently():
+    counts = np.zeros((4000, 1027), np.uint8)
+    _pick(np.random.SFC64(0).random_raw(len(counts)), counts)
+    assert set(counts.sum(axis=1)) == {1027}
+    assert stats.chisquare(counts.sum(axis=0)).pvalue > 0.01
+    seen = np.bincount(counts.clip(max=6).ravel())
+    assert (
+        stats.chisquare(seen, np.diff([0, *stats.binom.cdf(range(6), 1027, 1 / 1027), 1]) * counts.size).pvalue > 0.01
+    )
+    assert abs(np.corrcoef(counts[1:].ravel(), counts[:-1].ravel())[0, 1]) < 0.002

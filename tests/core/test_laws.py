@@ -14,7 +14,7 @@ from tests.helpers import assert_same, columns, flat, row
 from tidyeval_cd.arrays.compiled import interpreting_small_inputs
 from tidyeval_cd.design.design import Design
 from tidyeval_cd.inputs.purpose import Purpose
-from tidyeval_cd.metrics.measures import compute_measures
+from tidyeval_cd.inputs.scores import score_blocks
 from tidyeval_cd.results.opening import open_study
 from tidyeval_cd.tallies.tallies import Tallies
 
@@ -71,6 +71,18 @@ def test_running_uncompiled_does_not_matter(task, seed):
         assert_same(interpreted, everything(data, task, **options))
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"by": "g", "difficulty_col": None}, {"cluster_col": "g"}, {"weight_col": "d"}]
+)
+def test_single_precision_is_scored_in_double(task, seed, options):
+    data, names = sample(task, seed), np.atleast_1d(PREDICTIONS[task]).tolist()
+    single = data.astype(dict.fromkeys(names, np.float32))
+    found, expected = (
+        everything(each, task, **options) for each in (single, single.astype(dict.fromkeys(names, float)))
+    )
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-12, atol=1e-12)
+
+
 def test_label_type_does_not_matter(task, seed):
     data = sample(task, seed)
     kinds = {"gaussian": ["Float64", object], "multinomial": [float, str, "category", "Int8"]}
@@ -122,11 +134,13 @@ def test_many_weightings_at_once_equal_one_at_a_time(task, seed):
     weights = np.random.default_rng(seed + 100).integers(0, 3, (3, len(data))).astype(float)
     options = {"by": "g", "metrics": "all", "difficulty_col": "d"}
     study = open_study(data, Design.of("y", PREDICTIONS[task], task, options), Purpose("evaluate"))
-    together = compute_measures(study.measures, Tallies(study.parts[0].cases).reweighted(weights))
+    together = score_blocks(Tallies(study.parts[0].cases).reweighted(weights), study.measures)
     singly = pd.concat(
         everything(data.assign(w=each), task, by="g", weight_col="w", weight_type="frequency") for each in weights
     )
-    assert_same(pd.DataFrame(together), singly.drop(columns=["g", "N"]))
+    assert_same(
+        pd.DataFrame(together.T, columns=[each.name for each in study.measures]), singly.drop(columns=["g", "N"])
+    )
 
 
 def test_difficulty_of_one_half_gives_the_ordinary_ratios(task, seed):

@@ -154,12 +154,19 @@ def test_limits_are_refused_under_a_memory_cap():
     assert messages.split() == ["LimitError"] * 3
 
 
-@pytest.mark.parametrize("options", [{}, {"by": "g"}, {"difficulty_col": "d"}, {"id_col": "id"}, {"cluster_col": "id"}])
-def test_a_flat_call_takes_less_than_twice_the_columns_it_reads(options):
-    data = large(1_000_000)
-    flat(data, "y", "p", **options)
+def peak_over_columns(data, predictions, **options):
+    flat(data, "y", predictions, **options)
     tracemalloc.start()
-    flat(data, "y", "p", **options)
+    flat(data, "y", predictions, **options)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 2 * data[["y", "p", *options.values()]].memory_usage(index=False).sum()
+    return peak / data[["y", *predictions, *options.values()]].memory_usage(index=False).sum()
+
+
+@pytest.mark.parametrize("options", [{}, {"by": "g"}, {"difficulty_col": "d"}, {"id_col": "id"}, {"cluster_col": "id"}])
+def test_a_flat_call_takes_less_than_twice_the_columns_it_reads(options):
+    assert peak_over_columns(large(1_000_000), ["p"], **options) < 2
+
+
+def test_so_does_one_of_boolean_targets_and_single_precision():
+    assert peak_over_columns(large(1_000_000).astype({"y": bool, "p": np.float32}), ["p"]) < 2

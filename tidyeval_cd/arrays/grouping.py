@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array, kernel
-from tidyeval_cd.arrays.sorting import ONE_GROUP, group_bounds, group_order, sort_rows, sort_values
+from tidyeval_cd.arrays.sorting import ONE_GROUP, group_bounds, group_order, select_values, sort_rows
 from tidyeval_cd.runtime.threads import Memo, once
 
 UNWEIGHTED = np.zeros((1, 0))
@@ -52,7 +52,10 @@ class Grouping:
     def n(self) -> Array:
         """The summed weights."""
         if not self.weights.size:
-            return np.tile(np.diff(self.bounds), self.weights.shape[0]).astype(float)
+            sizes = np.subtract(self.bounds[1:], self.bounds[:-1], dtype=float)
+            return sizes if len(self.weights) == 1 else np.tile(sizes, len(self.weights))
+        if not self.group.size and len(self.weights) > 1 and self.n_groups == 1:
+            return np.einsum("rn->r", self.weights)
         return self.sum(np.broadcast_to(1.0, self.n_rows))
 
     @once
@@ -114,17 +117,17 @@ class Grouping:
         Where the rows stand for others, `totals` are the `n` and the `sample_size` of those.
         """
         n, sample_size = totals or (self.n, self.sample_size)
+        positions = np.multiply.outer(levels, sample_size - 1)
+        # A position that is whole but for rounding must give that very value, or ties on it would be lost.
+        positions = np.where(np.abs(positions - np.rint(positions)) < 1e-9, np.rint(positions), positions)
         if self.weights.size:
             order = (sorts or Memo()).get("order", lambda: sort_rows(values, self.group, self.bounds))
             rising, weights = order.arrange(values[None, :])[0], order.arrange(self.weights)
         else:
-            rising, weights = sort_values(values, self.group, self.bounds), self.weights
-        found = np.full((len(levels), self.size), np.nan)
-        for level, result in zip(levels, found, strict=True):
-            position = (sample_size - 1) * level
-            # A position that is whole but for rounding must give that very value, or ties on it would be lost.
-            position = np.where(np.abs(position - np.rint(position)) < 1e-9, np.rint(position), position)
-            _interpolate(rising, weights, self.bounds, position, sample_size / np.maximum(n, 1e-300), result)
+            rising, weights = select_values(values, self.group, self.bounds, positions.astype(np.int64)), self.weights
+        found, scale = np.full(positions.shape, np.nan), sample_size / np.maximum(n, 1e-300)
+        for position, result in zip(positions, found, strict=True):
+            _interpolate(rising, weights, self.bounds, position, scale, result)
         return found
 
 

@@ -4,7 +4,9 @@ numpy sorts plain integers several times faster than it finds their order, so wh
 with a value (its label, its row) is packed into the low bits of one 64-bit key.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -17,6 +19,7 @@ ONE = np.uint64(1)
 _TOP_BIT = np.uint64(1 << 63)
 # Up to this length an insertion sort beats a call into numpy.
 _SHORT = 24
+_WORTH_TWO_THREADS, _WORTH_SELECTING = 600_000, 50_000
 ONE_GROUP = np.zeros(0, np.int32)
 _NO_LABELS = np.zeros(0, np.int16)
 
@@ -26,7 +29,7 @@ class Sorted:
     """Values in rising order within each group.
 
     Neighbouring keys are tied when they agree above their lowest `shift` bits. The lowest bit is the
-    label; the bits between, if there are any, are the row.
+    label; the bits between, if there are any, are the row. Keys without a row are as wide as the values.
     """
 
     keys: Array
@@ -69,34 +72,62 @@ def group_bounds(group: Array, n_groups: int, n_rows: int) -> Array:
 def group_order(group: Array, bounds: Array) -> Array:
     """The rows by group, in their own order within each."""
     rows = np.arange(bounds[-1], dtype=np.int32)
-    return _by_group(rows, group, bounds) if group.size else rows
+    return arrange_by_group(rows, group, bounds) if group.size else rows
 
 
 def sort_values(values: Array, group: Array, bounds: Array) -> Array:
     """The values themselves, by group and then rising."""
-    arranged = _by_group(values, group, bounds) if group.size else values.copy()
+    arranged = arrange_by_group(values, group, bounds) if group.size else values.copy()
     _sort_segments(arranged, bounds[:-1], bounds[1:])
     return arranged
 
 
+def select_values(values: Array, group: Array, bounds: Array, places: Array) -> Array:
+    """`sort_values`, but right only at some places in each group, and at those after them. A column is a group's."""
+    if values.size < _WORTH_SELECTING * (bounds.size - 1):
+        return sort_values(values, group, bounds)
+    arranged = arrange_by_group(values, group, bounds) if group.size else values.copy()
+
+    def select(g: int) -> None:
+        segment = arranged[bounds[g] : bounds[g + 1]]
+        wanted = np.unique([places[:, g], places[:, g] + 1])
+        _select(segment, wanted[(wanted >= 0) & (wanted < segment.size)])
+
+    in_threads(select, range(bounds.size - 1), values.size)
+    return arranged
+
+
+def _select(segment: Array, places: Array) -> None:
+    """One place at a time, since numpy is several times slower with more."""
+    if not places.size:
+        return
+    middle = places.size // 2
+    place = places[middle]
+    if place in (0, segment.size - 1):
+        swapped = [place, segment.argmax() if place else segment.argmin()]
+        segment[swapped] = segment[swapped[::-1]]
+    else:
+        segment.partition(place)
+    _select(segment[:place], places[:middle])
+    _select(segment[place + 1 :], places[middle + 1 :] - place - 1)
+
+
 def sort_labelled(scores: Array, labels: Array, positive: int, group: Array, bounds: Array) -> Sorted:
     """Sort scores that are not negative, keeping only whether each label is `positive`."""
-    keys = np.empty(scores.size, np.uint64)
-    _pack(scores.view(np.uint64), labels, positive, np.uint64(1), group, bounds[:-1].copy(), keys)
+    keys = _packed(scores.view(f"u{scores.itemsize}"), labels, positive, 1, group, bounds)
     _sort_segments(keys, bounds[:-1], bounds[1:])
     return Sorted(keys, 1, bounds)
 
 
 def sort_rows(values: Array, group: Array, bounds: Array, labels: Array = _NO_LABELS, positive: int = 1) -> Sorted:
-    """Sort any float64 values, keeping each one's row.
+    """Sort any floats, keeping each one's row.
 
     The row displaces the value's lowest bits. Where the remaining bits tie, a second sort settles it.
     """
     check_rows(values.size)
-    bits = values.view(np.uint64)
+    bits = values.astype(np.float64, copy=False).view(np.uint64)
     shift = max(values.size - 1, 1).bit_length() + 1
-    keys = np.empty(values.size, np.uint64)
-    _pack(bits, labels, positive, np.uint64(shift), group, bounds[:-1].copy(), keys)
+    keys = _packed(bits, labels, positive, shift, group, bounds)
     _sort_segments(keys, bounds[:-1], bounds[1:])
     unsettled = np.empty((2, values.size // _SHORT + 1), np.int64)
     n_unsettled = _settle_ties(bits, np.uint64(shift), bounds, keys, unsettled)
@@ -105,10 +136,41 @@ def sort_rows(values: Array, group: Array, bounds: Array, labels: Array = _NO_LA
     return Sorted(keys, shift, bounds)
 
 
-def _by_group(values: Array, group: Array, bounds: Array) -> Array:
+def order_by(keys: Sequence[Array], group: Array, n_groups: int) -> Array:
+    """The rows by group, and then by each of some arrays of floats, foremost first. Rows that tie keep their order."""
+    first = sort_rows(keys[0], group, group_bounds(group, n_groups, keys[0].size))
+    rows, runs = first.rows(), first.keys >> np.uint64(first.shift)
+    is_tied = np.zeros(rows.size, bool)
+    is_tied[1:] = runs[1:] == runs[:-1]
+    is_tied[:-1] |= is_tied[1:]
+    tied = rows[is_tied]
+    rows[is_tied] = tied[np.lexsort([*(key[tied] for key in reversed(keys)), group[tied]])]
+    return rows
+
+
+def arrange_by_group(values: Array, group: Array, bounds: Array) -> Array:
+    """The values by group, in their own order within each."""
     arranged = np.empty_like(values)
-    _scatter(values, group, bounds[:-1].copy(), arranged)
+    _from_both_ends(partial(_scatter, values, group, arranged), values.size, bounds)
     return arranged
+
+
+def _packed(bits: Array, labels: Array, positive: int, shift: int, group: Array, bounds: Array) -> Array:
+    keys = np.empty_like(bits)
+    _from_both_ends(partial(_pack, bits, labels, positive, np.uint64(shift), group, keys), bits.size, bounds)
+    return keys
+
+
+def _from_both_ends(fill: Callable[[int, int, int, Array], None], n_rows: int, bounds: Array) -> None:
+    """Give `fill` a range of rows, and where each group's first one goes.
+
+    One thread fills the groups from the front and another from the back, so neither needs the other's counts.
+    """
+    if n_rows < _WORTH_TWO_THREADS:
+        fill(0, n_rows, 1, bounds[:-1].copy())
+        return
+    walks = [(0, n_rows // 2, 1, bounds[:-1].copy()), (n_rows - 1, n_rows // 2 - 1, -1, bounds[1:] - 1)]
+    in_threads(lambda walk: fill(*walk), walks, n_rows)
 
 
 def _sort_segments(values: Array, starts: Array, stops: Array) -> None:
@@ -157,15 +219,16 @@ def _insertion_sort(values: Array, start: int, stop: int) -> None:
 @kernel
 def _count(group: Array, out: Array) -> None:
     for i in range(group.size):
-        out[group[i]] += 1
+        out[np.uint32(group[i])] += 1
 
 
 @kernel
-def _scatter(values: Array, group: Array, out_cursor: Array, out: Array) -> None:
-    for i in range(values.size):
-        position = out_cursor[group[i]]
-        out_cursor[group[i]] = position + 1
-        out[position] = values[i]
+def _scatter(values: Array, group: Array, out: Array, start: int, stop: int, step: int, out_cursor: Array) -> None:
+    for i in range(start, stop, step):
+        g = np.uint32(group[np.uint64(i)])
+        position = out_cursor[g]
+        out_cursor[g] = position + step
+        out[np.uint64(position)] = values[np.uint64(i)]
 
 
 @kernel
@@ -177,17 +240,32 @@ def _gather(keys: Array, row_mask: np.uint64, values: Array, out: Array) -> None
 
 @kernel
 def _pack(
-    bits: Array, labels: Array, positive: int, shift: np.uint64, group: Array, out_cursor: Array, out: Array
+    bits: Array,
+    labels: Array,
+    positive: int,
+    shift: np.uint64,
+    group: Array,
+    out: Array,
+    start: int,
+    stop: int,
+    step: int,
+    out_cursor: Array,
 ) -> None:
-    for i in range(bits.size):
+    for signed in range(start, stop, step):
+        i = np.uint64(signed)
         # Without a row to keep, the label takes the place of the sign.
-        key = bits[i] << ONE if shift == ONE else (_ordinal(bits[i]) >> shift << shift) | (np.uint64(i) << ONE)
+        key = (
+            np.uint64(bits[i] + bits[i])
+            if shift == ONE
+            else (_ordinal(np.uint64(bits[i])) >> shift << shift) | (i << ONE)
+        )
         if labels.size:
             key |= np.uint64(labels[i] == positive)
         position = i
         if group.size:
-            position = out_cursor[group[i]]
-            out_cursor[group[i]] = position + 1
+            g = np.uint32(group[i])
+            position = np.uint64(out_cursor[g])
+            out_cursor[g] += step
         out[position] = key
 
 

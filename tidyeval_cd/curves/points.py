@@ -20,8 +20,10 @@ def roc_points(tallies: Tallies, position: int | None = None) -> Table:
     with np.errstate(invalid="ignore"):
         for prefix, counts in (("", curve.counts), ("d_", curve.d_counts)):
             if counts is not None:
-                table[f"{prefix}Sensitivity"] = counts.tp / counts.positives
-                table[f"{prefix}Specificity"] = counts.tn / counts.negatives
+                # Over the counts, since a curve can have a point for every case.
+                tp, fp, fn, tn = counts.tp, counts.fp, counts.fn, counts.tn
+                table[f"{prefix}Sensitivity"] = np.divide(tp, np.add(tp, fn, out=fn), out=fn)
+                table[f"{prefix}Specificity"] = np.divide(tn, np.add(tn, fp, out=fp), out=tn)
     if not key.on_grid:
         return table
     return take(table, np.isfinite(curve.threshold) | ~np.asarray(tallies.lacks_origin(key))[curve.group])

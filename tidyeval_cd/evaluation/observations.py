@@ -11,6 +11,7 @@ from tidyeval_cd.arrays.codes import combine
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.grouping import Grouping
 from tidyeval_cd.arrays.means import exact_means
+from tidyeval_cd.arrays.sorting import order_by
 from tidyeval_cd.cases import Cases
 from tidyeval_cd.checks import check_number
 from tidyeval_cd.errors import InputError, did_you_mean, listing
@@ -150,7 +151,7 @@ def worst_rows(
     limit = np.full(group.size, rule.threshold) if limits is None else limits[group]
     kept = np.flatnonzero(rule.keeps(scores, limit))
     keys = [scores[name][kept] * (1 if name == "Accuracy" else -1) for name in _ORDER[metric] if name in scores]
-    kept = kept[np.lexsort([*reversed(keys), group[kept]])]
+    kept = kept[order_by(keys, group[kept], n_groups)]
     return kept, limit[kept]
 
 

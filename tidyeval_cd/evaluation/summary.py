@@ -79,9 +79,8 @@ def describe(values: Array, grouping: Grouping, *, na_rm: bool = True, inf_rm: b
         kept, group = values[is_kept], grouping.group[is_kept] if grouping.group.size else grouping.group
         rest = Grouping.of(kept.size, group, grouping.n_groups)
     with np.errstate(all="ignore"):
-        low, high = rest.extremes(kept)
+        low, lower, median, upper, high = rest.quantiles(kept, [0, 0.25, 0.5, 0.75, 1])
         mean = np.clip(rest.sum(kept) / rest.n, low, high)
-        lower, median, upper = rest.quantiles(kept, [0.25, 0.5, 0.75])
         statistics = np.array([mean, median, standard_deviations(kept, mean, rest), upper - lower, high, low])
     if not na_rm:
         statistics[:, n_missing > 0] = np.nan

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import reduce
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -170,17 +171,17 @@ class Column:
         """`labels`, without the missing one."""
         return self.labels if self.missing is None else self.labels[:-1]
 
-    def numbers(self, low: float = -np.inf, high: float = np.inf, remedy: str = "") -> Array:
-        """The values as float64, checked to be finite and from `low` to `high`."""
+    def numbers(self, low: float = -np.inf, high: float = np.inf, remedy: str = "", *, widens: bool = True) -> Array:
+        """The values as float64, checked to be finite and from `low` to `high`. float32 stays unless it `widens`."""
         least, greatest = self.extent
-        if not (low <= least and greatest <= high and np.isfinite([float(least), float(greatest)]).all()):
+        if not (low <= least and greatest <= high and isfinite(least) and isfinite(greatest)):
             wrong = ~((self.raw >= low) & (self.raw <= high) & np.isfinite(self.raw))
             span = "" if low == -np.inf else f" of at least {low:g}" if high == np.inf else f" from {low:g} to {high:g}"
             raise InputError(
                 f"Column {self} must hold finite numbers{span}, but has {listing(self.raw[wrong][:3].tolist())} "
                 f"in {self.describe_rows(wrong)}.{' ' * bool(remedy)}" + remedy
             )
-        return np.ascontiguousarray(self.raw, np.float64)
+        return np.ascontiguousarray(self.raw, np.float64 if widens or self.raw.dtype != np.float32 else None)
 
     def require_complete(self, remedy: str = "Fill or remove them first.") -> None:
         if self.missing is not None:

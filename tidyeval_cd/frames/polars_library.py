@@ -1,6 +1,7 @@
 """polars frames."""
 
 from collections.abc import Sequence
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,15 @@ import polars as pl
 
 from tidyeval_cd.arrays.codes import encode_hashes
 from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.arrays.texts import LONGEST_RANKED, rank_texts
 from tidyeval_cd.errors import InputTypeError
 from tidyeval_cd.frames.library import Kind, Library
 from tidyeval_cd.runtime.threads import in_slices
-from tidyeval_cd.table import Nested
+from tidyeval_cd.table import Nested, Table
+
+# From so many on, numpy sorts texts as numbers several times faster than polars does.
+_MANY_TEXTS = 20_000
+_PLAIN = {np.dtype(np.float64): pl.Float64(), np.dtype(np.int64): pl.Int64()}
 
 
 class Polars(Library):
@@ -94,6 +100,13 @@ class Polars(Library):
         rows = column.filter(sizes > 0).explode().struct.unnest()
         return sizes.to_numpy().astype(np.int64), rows.to_dict()
 
+    def frame(self, table: Table) -> Any:
+        if not all(isinstance(each, np.ndarray) and each.size == 1 and each.dtype in _PLAIN for each in table.values()):
+            return super().frame(table)
+        # One row of numbers is built several times faster than its columns are.
+        row = [None if isnan(value := each.item()) else value for each in table.values()]
+        return pl.DataFrame([row], {name: _PLAIN[each.dtype] for name, each in table.items()}, orient="row")
+
     def from_columns(self, columns: dict[Any, Any]) -> Any:
         # From a list, which spares the checks that polars makes of each value of a dict.
         return pl.DataFrame([column.alias(name) for name, column in columns.items()])
@@ -124,10 +137,18 @@ def _ranks_by_hash(column: Any, seed: int = 0) -> tuple[Array, int]:
     levels, codes = LIBRARY.take(column, hashed.examples), hashed.codes
     if not all(in_slices(lambda rows: LIBRARY.take(levels, codes[rows]).equals(column[rows]), codes.size)):
         return _ranks_by_hash(column, seed + 1)
-    order = (levels.cast(pl.String) if levels.dtype == pl.Categorical else levels).arg_sort(nulls_last=True)
-    rank = np.empty(hashed.n_levels, np.int32)
-    rank[order.to_numpy()] = np.arange(hashed.n_levels)
-    return hashed.recoded(rank), hashed.n_levels - 1
+    return hashed.recoded(_ranks_of_distinct(levels)), hashed.n_levels - 1
+
+
+def _ranks_of_distinct(levels: Any) -> Array:
+    levels = levels.cast(pl.String) if levels.dtype == pl.Categorical else levels
+    if levels.dtype == pl.String and len(levels) > _MANY_TEXTS and not levels.has_nulls():
+        sizes = levels.str.len_bytes().to_numpy()
+        if sizes.max() <= LONGEST_RANKED:
+            return rank_texts(np.frombuffer(levels.str.join().cast(pl.Binary).item(), np.uint8), sizes)
+    rank = np.empty(len(levels), np.int32)
+    rank[levels.arg_sort(nulls_last=True).to_numpy()] = np.arange(len(levels))
+    return rank
 
 
 LIBRARY = Polars()

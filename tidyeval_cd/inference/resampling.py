@@ -13,7 +13,8 @@ from tidyeval_cd.tallies.units import Units
 
 # From this many copies per distinct unit, a binomial draw for each unit is quicker than a pick for each copy.
 _MANY_COPIES = 32
-_HALF = np.uint64(32)
+_HALF, _PICKS = np.uint64(32), 512
+_GOLDEN, _MIXERS = np.uint64(0x9E3779B97F4A7C15), (np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB))
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class GroupSample:
         for size in sizes:
             if is_sparse:
                 picks = np.zeros((size, total), np.uint8)
-                _pick(bits.random_raw((size, (total + 1) // 2)).view(np.uint32), picks)
+                _pick(bits.random_raw(size), picks)
                 if owner is None:
                     weights = picks.astype(float)
                 else:
@@ -107,13 +108,25 @@ def _merged(models: list[Cases], rows: Array, apart: Array | None, weight: Array
 
 
 @kernel
-def _pick(random: Array, out: Array) -> None:
-    """Count as many uniform picks as there are columns. The chance that a count passes 255 is below 1e-500."""
-    n = np.uint64(out.shape[1])
+def _pick(seeds: Array, out: Array) -> None:
+    """Count as many uniform picks as there are columns. The chance that a count passes 255 is below 1e-500.
+
+    Each row's come from SplitMix64, two from a number. numpy's generators would take longer than all the rest.
+    """
+    n, picks = np.uint64(out.shape[1]), np.empty((2, _PICKS), np.uint32)
     for r in range(out.shape[0]):
-        own, counts = random[r], out[r]
-        for i in range(counts.size):
-            counts[(np.uint64(own[i]) * n) >> _HALF] += 1
+        counts, seed = out[r], seeds[r]
+        for start in range(0, counts.size, 2 * _PICKS):
+            left = min(counts.size - start, 2 * _PICKS)
+            for i in range((left + 1) // 2):
+                z = seed + np.uint64(start // 2 + i + 1) * _GOLDEN
+                z = (z ^ (z >> np.uint64(30))) * _MIXERS[0]
+                z = (z ^ (z >> np.uint64(27))) * _MIXERS[1]
+                z ^= z >> np.uint64(31)
+                picks[0, i], picks[1, i] = ((z >> _HALF) * n) >> _HALF, ((z << _HALF >> _HALF) * n) >> _HALF
+            for half in range(2):
+                for i in range((left + 1 - half) // 2):
+                    counts[picks[half, i]] += 1
 
 
 @kernel

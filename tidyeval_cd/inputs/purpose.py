@@ -29,7 +29,7 @@ class Purpose:
     names_cases: bool = False
     # Whether its result is to show which frame it came from, so that joined results are not wrongly paired by row.
     records_rows: bool = False
-    # Whether equal rows may come as one weighted case.
+    # Whether it only tallies the cases, so that equal rows may come as one weighted case.
     merges_rows: bool = False
 
     @property
@@ -59,4 +59,5 @@ class Purpose:
             frozenset(measure.metric.over for measure in selection.wanted(task, has_difficulty, named)),
             frozenset(measure.metric.over for measure, is_on in named.items() if is_on),
             self.reads_labels,
+            self.merges_rows,
         )

@@ -7,8 +7,9 @@ import numpy as np
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.cases import Cases
 from tidyeval_cd.inputs.study import Study
-from tidyeval_cd.metrics.measures import Measure, compute_measures
+from tidyeval_cd.metrics.measures import Measure
 from tidyeval_cd.names import N
+from tidyeval_cd.runtime.threads import in_threads
 from tidyeval_cd.tallies.alignment import WHY_UNALIGNED
 from tidyeval_cd.tallies.ranking import RankingKey
 from tidyeval_cd.tallies.tallies import Tallies
@@ -20,9 +21,14 @@ def is_available(measure: Measure, cases: Cases) -> bool:
 
 def score_blocks(tallies: Tallies, measures: Sequence[Measure]) -> Array:
     """A row for each measure and a column for each block. What the predictions cannot give is missing."""
-    served = [measure for measure in measures if is_available(measure, tallies.cases)]
-    found, absent = compute_measures(served, tallies), np.full(tallies.grouping.size, np.nan)
-    values = np.array([found.get(measure.name, absent) for measure in measures]).reshape(len(measures), absent.size)
+    values = np.empty((len(measures), tallies.grouping.size))
+
+    def compute(row: int) -> None:
+        values[row] = measures[row].compute(tallies) if is_available(measures[row], tallies.cases) else np.nan
+
+    # On large data the tallies are made side by side. The slow ones come first, since threads start in this order.
+    rows = sorted(range(len(measures)), key=lambda row: measures[row].metric.tally.is_of_calls)
+    in_threads(compute, rows, max(len(tallies.cases), tallies.grouping.weights.size), waiting=True)
     values[:, np.flatnonzero(tallies.grouping.n == 0)] = np.nan
     return values
 

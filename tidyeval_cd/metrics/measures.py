@@ -11,7 +11,6 @@ from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.cases import Cases, Emphasis, Form
 from tidyeval_cd.errors import InputError, listing
 from tidyeval_cd.metrics.declaration import Metric
-from tidyeval_cd.runtime.threads import in_threads
 from tidyeval_cd.tallies.counts import Counts
 from tidyeval_cd.tallies.kinds import Average
 from tidyeval_cd.tallies.ranking import RankingKey
@@ -135,13 +134,3 @@ def by_emphasis(measures: Sequence[Measure]) -> dict[Emphasis | None, dict[int, 
 def as_needed(cases: Cases, measures: Sequence[Measure]) -> Cases:
     """The cases, without their difficulty unless a measure uses it: it makes the sort and the sweep slower."""
     return cases if any(measure.needs_difficulty for measure in measures) else cases.with_difficulty(None)
-
-
-def compute_measures(measures: Sequence[Measure], tallies: Tallies) -> dict[str, Array]:
-    """Each measure's values by name. On large data, the tallies they need are made side by side."""
-    size = max(len(tallies.cases), tallies.grouping.weights.size)
-    # The slow tallies come first, since threads start in this order.
-    ordered = sorted(measures, key=lambda measure: measure.metric.tally.is_of_calls)
-    values = in_threads(lambda each: each.compute(tallies), ordered, size, waiting=True)
-    by_name = dict(zip((measure.name for measure in ordered), values, strict=True))
-    return {measure.name: by_name[measure.name] for measure in measures}

@@ -74,6 +74,10 @@ class Memo:
         return Memo, ()
 
 
+# Those of the properties that are being computed.
+_locks: dict[tuple[int, str], threading.Lock] = {}
+
+
 class once(Generic[Result]):
     """A cached property that locks per object. The standard one locks per class, or not at all."""
 
@@ -84,7 +88,11 @@ class once(Generic[Result]):
     def __get__(self, instance: Any, owner: type | None = None) -> Result:
         if instance is None:
             return self  # type: ignore[return-value]
-        name = self._compute.__name__
-        memo = instance.__dict__.setdefault("_once", Memo())
-        value = instance.__dict__[name] = memo.get(name, lambda: self._compute(instance))
-        return value
+        name, known = self._compute.__name__, instance.__dict__
+        with _locks.setdefault(key := (id(instance), name), threading.Lock()):
+            try:
+                if name not in known:
+                    known[name] = self._compute(instance)
+            finally:
+                _locks.pop(key, None)
+        return known[name]

@@ -26,8 +26,9 @@ class Areas:
 
     @property
     def auc(self) -> Array:
-        concordant, discordant, top_ties = self._sweep(True)[[sums.CONCORDANT, sums.DISCORDANT, sums.TOP_TIES]]
-        return (concordant - np.where(self._lacks_origin, top_ties, 0)) / (concordant + discordant)
+        swept = self._sweep(True)
+        won = swept[sums.CONCORDANT]
+        return (won - self._lacks_origin * swept[sums.TOP_TIES]) / (won + swept[sums.DISCORDANT])
 
     @property
     def d_auc(self) -> Array:
@@ -38,8 +39,10 @@ class Areas:
 
     @property
     def average_precision(self) -> Array:
-        return np.divide(*self._sweep(False)[[sums.STEP_PRECISION, sums.POSITIVES]])
+        swept = self._sweep(False)
+        return swept[sums.STEP_PRECISION] / swept[sums.POSITIVES]
 
     @property
     def pr_auc(self) -> Array:
-        return np.divide(*self._sweep(False)[[sums.TRAPEZOID_PRECISION, sums.POSITIVES]])
+        swept = self._sweep(False)
+        return swept[sums.TRAPEZOID_PRECISION] / swept[sums.POSITIVES]

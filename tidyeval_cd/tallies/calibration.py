@@ -131,7 +131,8 @@ class Calibration:
 def logits(cases: Cases, rows: slice = slice(None)) -> Array:
     """Those of the positive class. They are infinite at 0 and 1, unless they were given as logits."""
     with np.errstate(divide="ignore"):
-        found = np.log(cases.scores[0][rows] / (1 - cases.scores[0][rows]))
+        probability = np.asarray(cases.scores[0][rows], float)
+        found = np.log(probability / (1 - probability))
     scale = cases.scale[rows] if isinstance(cases.scale, np.ndarray) else cases.scale
     return np.where(scale == Scale.LOG_ODDS, cases.keys[0][rows], found) if cases.keys else found
 
@@ -141,7 +142,7 @@ def _finite_logits(cases: Cases) -> Array:
 
 
 def _events(cases: Cases) -> tuple[Array, Array]:
-    return (cases.target == cases.positive) * 1.0, cases.scores[0]
+    return (cases.target == cases.positive) * 1.0, np.asarray(cases.scores[0], float)
 
 
 def _gaps(spline: Spline, cases: Cases) -> Array:

@@ -29,19 +29,19 @@ class Counts:
     def n(self) -> Array:
         return self.tp + self.fp + self.fn + self.tn
 
-    @property
+    @once
     def positives(self) -> Array:
         return self.tp + self.fn
 
-    @property
+    @once
     def negatives(self) -> Array:
         return self.tn + self.fp
 
-    @property
+    @once
     def called_positive(self) -> Array:
         return self.tp + self.fp
 
-    @property
+    @once
     def called_negative(self) -> Array:
         return self.tn + self.fn
 
@@ -55,11 +55,12 @@ def count_classes(cases: Cases, grouping: Grouping, *, by_difficulty: bool) -> C
     check_cells(grouping.size * n_classes, "Counting every class in every group", "Use fewer groups at a time.")
     right, wrong = (cases.if_right, cases.if_wrong) if by_difficulty else (_NONE, _NONE)
     assert cases.predicted is not None and right is not None and wrong is not None
-    cells = np.zeros((grouping.weights.shape[0], grouping.n_groups, n_classes, 4))
+    cells = np.zeros((grouping.weights.shape[0], grouping.n_groups, n_classes, 4 if n_classes != 2 else 2))
     _count(cases.target, cases.predicted, grouping.group, grouping.weights, right, wrong, cells)
-    fn, tp, fp, involved = np.moveaxis(cells.reshape(-1, n_classes, 4), -1, 0)
-    if n_classes == 2:
+    fn, tp, *others = cells.reshape(-1, *cells.shape[2:]).transpose(2, 0, 1)
+    if not others:
         return Counts(tp, fn[:, ::-1], fn, tp[:, ::-1])
+    fp, involved = others
     # A mistake between two other classes is a true negative for this one.
     involved = involved if by_difficulty else fn + fp
     mistakes = involved.sum(axis=1, keepdims=True) / 2

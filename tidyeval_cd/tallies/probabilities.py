@@ -20,14 +20,14 @@ _LEAST_PROBABILITY = np.finfo(float).eps
 def outcomes(cases: Cases, rows: slice) -> tuple[Array, Array]:
     """Whether each case is positive and the probability of that; with a column per class if multinomial."""
     if len(cases.scores) == 1:
-        return cases.target[rows] == cases.positive, cases.scores[0][rows]
+        return cases.target[rows] == cases.positive, np.asarray(cases.scores[0][rows], float)
     classes = np.arange(len(cases.scores), dtype=np.int16)[:, None]
-    return (cases.target[rows] == classes).T, np.array([column[rows] for column in cases.scores]).T
+    return (cases.target[rows] == classes).T, np.array([column[rows] for column in cases.scores], float).T
 
 
 def of_class(by_class: tuple[Array, ...], position: Array, rows: slice) -> Array:
     """Each case's value for the class at its own position."""
-    found, position = by_class[0][rows].copy(), position[rows]
+    found, position = by_class[0][rows].astype(float), position[rows]
     for each in range(1, len(by_class)):
         np.copyto(found, by_class[each][rows], where=position == each)
     return found
@@ -39,7 +39,8 @@ def cross_entropy(cases: Cases, rows: slice) -> Array:
     def of_truth(by_class: tuple[Array, ...], certain: float) -> Array:
         if len(by_class) > 1:
             return of_class(by_class, cases.target, rows)
-        return np.where(cases.target[rows] == cases.positive, by_class[0][rows], certain - by_class[0][rows])
+        own = np.asarray(by_class[0][rows], float)
+        return np.where(cases.target[rows] == cases.positive, own, certain - own)
 
     capped = 0.0 - np.log(np.maximum(of_truth(cases.scores, 1), _LEAST_PROBABILITY))
     is_exact = (cases.scale[rows] if isinstance(cases.scale, np.ndarray) else cases.scale) == Scale.LOG_ODDS

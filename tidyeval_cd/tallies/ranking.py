@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from tidyeval_cd.arrays.codes import lookup
 from tidyeval_cd.arrays.compiled import Array, kernel
 from tidyeval_cd.arrays.grouping import Grouping
 from tidyeval_cd.arrays.sorting import Sorted, sort_labelled, sort_rows
@@ -76,18 +77,16 @@ class Ranking:
         """The counts at every threshold, under the first set of weights."""
         order = self._sorted()
         totals, cells, entry = self._trace(order)
-        is_start = entry < 0
-        threshold = self._score_at(order, entry)
-        threshold[is_start] = np.inf
         if self.grouping.weights.size:
-            called = cells[0] + cells[1]
-            has_weight = is_start | (np.diff(called, prepend=0) > 0)
-            cells, threshold, is_start = cells[:, has_weight], threshold[has_weight], is_start[has_weight]
-        bounds = np.append(np.flatnonzero(is_start), is_start.size)
-        group = np.repeat(np.arange(self.grouping.n_groups, dtype=np.int32), np.diff(bounds))
+            has_weight = (entry < 0) | (np.diff(cells[0] + cells[1], prepend=0) > 0)
+            cells, entry = cells[:, has_weight], entry[has_weight]
+        bounds, group = np.empty(self.grouping.n_groups + 1, np.int64), np.empty(entry.size, np.int32)
+        missed, rejected = np.empty(entry.size), np.empty(entry.size)
         sizes = totals[[sums.POSITIVES, sums.NEGATIVES]]
-        positives, negatives = sizes if self.grouping.n_groups == 1 else np.repeat(sizes, np.diff(bounds), axis=1)
-        counts = Counts(cells[0], cells[1], positives - cells[0], negatives - cells[1])
+        _describe_points(entry, cells[0], cells[1], sizes, bounds, group, missed, rejected)
+        threshold = self._score_at(order, entry)
+        threshold[bounds[:-1]] = np.inf
+        counts = Counts(cells[0], cells[1], missed, rejected)
         return Curve(bounds, group, threshold, counts, Counts(*cells[2:]) if self.difficulty else None)
 
     def totals(self) -> Array:
@@ -107,8 +106,10 @@ class Ranking:
         return self.sorts.get("labels", lambda: sort_labelled(self.scores, self.labels, self.positive, group, bounds))
 
     def _score_at(self, order: Sorted, entries: Array) -> Array:
-        bits = order.keys[entries] >> ONE
-        return bits.view(np.float64) if order.shift == 1 else self.scores[(bits & order.row_mask).view(np.int64)]
+        bits = lookup(order.keys, np.maximum(entries, 0)) if order.keys.size else np.zeros(entries.size, np.uint64)
+        bits >>= 1
+        found = bits.view(f"f{bits.itemsize}") if order.shift == 1 else lookup(self.scores, bits & order.row_mask)
+        return found.astype(float, copy=False)
 
     def _trace(self, order: Sorted) -> tuple[Array, Array, Array]:
         room = self.scores.size + self.grouping.n_groups
@@ -137,6 +138,20 @@ class Ranking:
             entry,
         )
         return totals.reshape(sums.N_SUMS, -1), n_points
+
+
+@kernel
+def _describe_points(
+    entry: Array, tp: Array, fp: Array, sizes: Array, out_bounds: Array, out_group: Array, out_fn: Array, out_tn: Array
+) -> None:
+    """Each group's points begin with an entry of -1."""
+    g, positives, negatives = -1, 0.0, 0.0
+    for i in range(entry.size):
+        if entry[i] < 0:
+            g += 1
+            out_bounds[g], positives, negatives = i, sizes[0, g], sizes[1, g]
+        out_group[i], out_fn[i], out_tn[i] = g, positives - tp[i], negatives - fp[i]
+    out_bounds[-1] = entry.size
 
 
 @kernel

@@ -27,11 +27,11 @@ class Residuals:
 
     @property
     def absolute_error(self) -> Array:
-        return self._totals.total(_SUMS, _errors)[0]
+        return self._totals.total(_SUMS, _absolute_errors)[0]
 
     @property
     def squared_error(self) -> Array:
-        return self._totals.total(_SUMS, _errors)[1]
+        return self._totals.total(_SUMS, _squared_errors)[0]
 
     @property
     def log_errors(self) -> Array:
@@ -102,9 +102,12 @@ def distances(cases: Cases) -> Array:
     return np.abs(found, out=found)
 
 
-def _errors(target: Array, prediction: Array) -> tuple[Array, Array]:
-    error = prediction - target
-    return np.abs(error), error * error
+def _absolute_errors(target: Array, prediction: Array) -> Array:
+    return np.abs(prediction - target)
+
+
+def _squared_errors(target: Array, prediction: Array) -> Array:
+    return np.square(prediction - target)
 
 
 def _log_errors(target: Array, prediction: Array) -> tuple[Array, Array]:

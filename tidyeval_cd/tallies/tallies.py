@@ -61,7 +61,7 @@ class Tallies(Totals):
         """The positive class against the other."""
         return self.made.get(
             ("positive", by_difficulty),
-            lambda: self.class_counts(by_difficulty).map(lambda cells: cells[:, self.cases.positive]),
+            lambda: self.class_counts(by_difficulty).map(lambda cells: cells[:, self.cases.positive].copy()),
         )
 
     @once

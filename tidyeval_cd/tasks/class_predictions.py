@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,15 @@ _RANKING_ONLY = (
 )  # fmt: skip
 _RULED_OUT = "Give a class that is ruled out a very low logit, such as -100, in place of -inf."
 _RAW_SCORES = "Logits need " + option("apply_softmax", True) + ". Other raw scores " + _RANKING_ONLY
+
+
+class _Needs(NamedTuple):
+    """What a call can do with scores."""
+
+    takes_raw: bool
+    wants_scores: bool
+    # Whether single precision must be copied as double. The tallies widen it themselves, a block at a time.
+    widens: bool
 
 
 def read_class_predictions(
@@ -51,7 +60,9 @@ def read_class_predictions(
     ranks_only = bool(wanted.tallies) and all("scores" in KINDS[over].forms for over in wanted.tallies)
     takes_raw = ranks_only and design.auc_thresholds is None and design.id_method == "mean"
     wants_scores = any("classes" not in KINDS[over].forms for over in wanted.named)
-    parts = [_read_model(model, base, classes, design, takes_raw, wants_scores) for model in models] or [base]
+    widens = not wanted.only_tallies or design.id_col is not None or design.fold_col is not None
+    needs = _Needs(takes_raw, wants_scores, widens)
+    parts = [_read_model(model, base, classes, design, needs) for model in models] or [base]
     forms = {part.form for part in parts}
     if "classes" in forms and len(forms) > 1:
         hard = [model.name for model, part in zip(roles.models, parts, strict=True) if part.form == "classes"]
@@ -93,24 +104,21 @@ def class_positions(column: Column, classes: Labels) -> Array:
     return column.codes.recoded(np.array([classes.find(label) for label in column.labels], np.int16))
 
 
-def _read_model(
-    model: Matched, base: Cases, classes: Labels, design: Design, takes_raw: bool, wants_scores: bool
-) -> Cases:
+def _read_model(model: Matched, base: Cases, classes: Labels, design: Design, needs: _Needs) -> Cases:
     first, is_single = model.columns[0], len(model.columns) == 1
     holds_scores = design.apply_softmax or design.lower_is_positive
     is_zero_one = is_single and first.kind in ("integer", "boolean") and first.extent[0] >= 0 and first.extent[1] <= 1
     is_zero_one = is_zero_one and not holds_scores
     # Zeros and ones serve as scores on request, but only where that changes no count.
-    as_scores = wants_scores and is_zero_one and design.id_method == "mean" and design.shared_cutoff > 0
+    as_scores = needs.wants_scores and is_zero_one and design.id_method == "mean" and design.shared_cutoff > 0
     if model.holds_labels and not (as_scores and classes.find(1) == base.positive and classes.find(0) is not None):
         return replace(base, form="classes", predicted=class_positions(first, classes))
     if is_single and base.positive is not None:
-        cases = _read_one_column(model, base, classes, design, takes_raw, is_zero_one)
+        cases = _read_one_column(model, base, classes, design, needs, is_zero_one)
     elif design.lower_is_positive:
         raise InputError(option("lower_is_positive") + " is for one column of scores. Leave it out.")
     else:
-        # Neither of two raw scores ranks the cases alone.
-        cases = _read_class_columns(model, base, classes, design.apply_softmax, takes_raw and base.positive is None)
+        cases = _read_class_columns(model, base, classes, design.apply_softmax, needs)
     if is_zero_one and not (as_scores or model.is_mapped):
         return replace(base, form="classes", predicted=classify(cases.scores, 0.5, base.positive))
     cases = in_single_precision(cases) if first.raw.dtype == np.float32 and not design.apply_softmax else cases
@@ -125,15 +133,15 @@ def _are_positions(classes: tuple[Any, ...]) -> bool:
 
 
 def _read_one_column(
-    model: Matched, base: Cases, classes: Labels, design: Design, takes_raw: bool, is_zero_one: bool
+    model: Matched, base: Cases, classes: Labels, design: Design, needs: _Needs, is_zero_one: bool
 ) -> Cases:
     column, positive = model.columns[0], base.classes[base.scored_classes[0]]
-    if design.lower_is_positive and not (takes_raw or design.apply_softmax):
+    if design.lower_is_positive and not (needs.takes_raw or design.apply_softmax):
         raise InputError(option("lower_is_positive") + " is for raw scores, which " + _RANKING_ONLY)
-    is_raw = takes_raw and (design.lower_is_positive or column.extent[0] < 0 or column.extent[1] > 1)
-    scores = column.numbers() if is_raw or design.apply_softmax else column.numbers(0, 1, _RAW_SCORES)
+    is_raw = needs.takes_raw and (design.lower_is_positive or column.extent[0] < 0 or column.extent[1] > 1)
     named_for = model.classes[0] if model.classes else class_hinted_at(column.name, classes)
     is_flipped = design.lower_is_positive or (named_for is not None and classes.find(named_for) != base.positive)
+    scores = _scores(column, is_raw or design.apply_softmax, needs.widens or is_flipped or design.apply_softmax)
     if is_flipped and not (model.is_mapped or design.lower_is_positive):
         raise InputError(
             f"Column {column} is named for the class {named_for!r}, but the positive class is {positive!r}. "
@@ -158,7 +166,7 @@ def _read_one_column(
     return replace(base, form="scores" if is_raw else "probabilities", scores=(scores,))
 
 
-def _read_class_columns(model: Matched, base: Cases, classes: Labels, apply_softmax: bool, takes_raw: bool) -> Cases:
+def _read_class_columns(model: Matched, base: Cases, classes: Labels, apply_softmax: bool, needs: _Needs) -> Cases:
     by_position = dict(zip(map(classes.find, model.classes or ()), model.columns, strict=False))
     lacking = [label for position, label in enumerate(classes.labels) if position not in by_position]
     if lacking or len(by_position) < len(model.columns):
@@ -171,8 +179,11 @@ def _read_class_columns(model: Matched, base: Cases, classes: Labels, apply_soft
     if apply_softmax:
         keys = log_odds(np.array([column.numbers(remedy=_RULED_OUT) for column in columns]))
         return _of_log_odds(base, [keys[position] for position in base.scored_classes])
-    values = [column.numbers() if takes_raw else column.numbers(0, 1, _RAW_SCORES) for column in columns]
-    excess = values[0] - 1
+    # Neither of two raw scores ranks the cases alone.
+    takes_raw = needs.takes_raw and base.positive is None
+    widens = needs.widens or any(column.raw.dtype != np.float32 for column in columns if column.is_numeric)
+    values = [_scores(column, takes_raw, widens) for column in columns]
+    excess = np.subtract(values[0], 1, dtype=float)
     for other in values[1:]:
         excess += other
     is_off = np.abs(excess) > _rounding(len(values))
@@ -185,6 +196,10 @@ def _read_class_columns(model: Matched, base: Cases, classes: Labels, apply_soft
     is_raw = is_off.any() or any(column.extent[0] < 0 or column.extent[1] > 1 for column in columns)
     scores = tuple(values[position] for position in base.scored_classes)
     return replace(base, form="scores" if is_raw else "probabilities", scores=scores)
+
+
+def _scores(column: Column, is_raw: bool, widens: bool) -> Array:
+    return column.numbers(widens=widens) if is_raw else column.numbers(0, 1, _RAW_SCORES, widens=widens)
 
 
 def _rounding(n_classes: int) -> float:

@@ -23,6 +23,8 @@ class Wanted(NamedTuple):
     tallies: frozenset[Over]
     named: frozenset[Over]
     reads_labels: bool = False
+    # Whether the cases go nowhere but into those tallies.
+    only_tallies: bool = False
 
 
 @dataclass(frozen=True)
