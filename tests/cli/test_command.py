@@ -75,6 +75,13 @@ def test_wide_models_and_a_nested_table(table, tmp_path):
             ["--model-col", "model", "--id-col", "participant", "--metrics", "auc"],
             {"model_col": "model", "id_col": "participant", "metrics": ["AUC"]},
         ),
+        ("intervals", "confidence_intervals", ["--metrics", "auc", "--stream"], {"metrics": ["AUC"]}),
+        (
+            "compare",
+            "compare_models",
+            ["--model-col", "model", "--id-col", "participant", "--metrics", "auc", "--stream"],
+            {"model_col": "model", "id_col": "participant", "metrics": ["AUC"]},
+        ),
     ],
 )
 def test_other_commands_give_their_functions_result(table, command, function, flags, options):

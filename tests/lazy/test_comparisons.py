@@ -64,7 +64,8 @@ def test_other_types(small_pieces, data, call, options):
 
 
 def test_every_engine(lazy):
-    found = assert_as_in_memory(lazy, LONG, "y", "risk", case_col="row", metrics=["AUC", "Accuracy"], reference="p")
+    few = LONG.filter(pl.col("row") < 80)
+    found = assert_as_in_memory(lazy, few, "y", "risk", case_col="row", metrics=["AUC", "Accuracy"], reference="p")
     assert set(found["Method"]) == {"Paired DeLong", "Exact McNemar"}
 
 

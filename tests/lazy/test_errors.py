@@ -157,11 +157,9 @@ def test_nowhere_to_spill(small_pieces, monkeypatch, tmp_path):
         te.evaluate(DATA.lazy(), "y", "p")
 
 
-@pytest.mark.parametrize(
-    ("later", "n_true_passes"), [({"site": pl.lit("west")}, 1), ({"p": 2.0}, 1), ({"count": 1}, 2)]
-)
-def test_a_frame_that_changes_between_passes(later, n_true_passes):
-    versions = iter([DATA] * n_true_passes + [DATA.with_columns(**later).cast(DATA.schema)] * 3)
+@pytest.mark.parametrize("later", [{"site": pl.lit("west")}, {"p": 2.0}, {"count": 1}])
+def test_a_frame_that_changes_between_passes(later):
+    versions = iter([DATA] + [DATA.with_columns(**later).cast(DATA.schema)] * 3)
     frame = pl.defer(lambda: next(versions), schema=DATA.schema)
     with pytest.raises(te.InputError, match=r"when it was read again|when the lazy frame was first read"):
         te.evaluate(frame, "y", "p", "binomial", by="site", weight_col="count")

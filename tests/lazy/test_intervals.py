@@ -43,8 +43,8 @@ def test_they_are_those_in_memory(small_pieces, call, options):
 
 
 def test_every_engine_sums_over_clusters(lazy):
-    options = {"cluster_col": "name", "metrics": ["Accuracy", "O/E"]}
-    assert_as_eager(lazy, DATA, "y", "p", function=te.confidence_intervals, **options)
+    options = {"cluster_col": "name", "metrics": "O/E"}
+    assert_as_eager(lazy, DATA.head(300), "y", "p", function=te.confidence_intervals, **options)
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ _LISTS = "Lists are separated by spaces or commas. Column names may differ from 
 _SHARED: dict[str, Any] = {"evaluate": EvaluateOptions, "challenging": ChallengingOptions, "report": ReportOptions}
 _SHARED |= dict.fromkeys(["intervals", "compare"], InferenceOptions)
 _SHARED |= {"cross-validate": FitOptions, "item-difficulty": ItemOptions}
+_FEWER_METRICS = "leaves out metrics whose cases are resampled"
 _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 _METAVARS = {"model_cols": "COL...", "metrics": "NAME...", "positive": "LABEL", "classes": "LABEL..."}
 _METAVARS["folds"] = "N|COL..."
@@ -128,8 +129,8 @@ def _shared_options(parser: argparse.ArgumentParser, options: Any) -> None:
             add(flag, "N" if int in kinds else "X", help, type=kinds[0])
 
 
-def _stream_option(add: Callable[..., None]) -> None:
-    help = "reduce the file piece by piece instead of loading it (default: for large files)"
+def _stream_option(add: Callable[..., None], when: str = "default: for large files") -> None:
+    help = f"reduce the file piece by piece instead of loading it ({when})"
     add("--stream", None, help, action=argparse.BooleanOptionalAction)
 
 
@@ -139,6 +140,7 @@ def _require_option(add: Callable[..., None], what: str) -> None:
 
 def _intervals(add: Callable[..., None]) -> None:
     _require_option(add, "the whole interval of every group")
+    _stream_option(add, _FEWER_METRICS)
 
 
 def _evaluate(add: Callable[..., None]) -> None:
@@ -153,6 +155,11 @@ def _challenging(add: Callable[..., None]) -> None:
 
 
 def _compare(add: Callable[..., None]) -> None:
+    _model_options(add)
+    _stream_option(add, _FEWER_METRICS)
+
+
+def _model_options(add: Callable[..., None]) -> None:
     add("--model-col", "COL", "names the model of each row, in long form")
     add("--reference", "MODEL", "compare the others with this one (default: all pairs)")
 
@@ -163,7 +170,7 @@ def _report(add: Callable[..., None]) -> None:
     add("--title", "TEXT", "the heading of the page")
     add("--n-challenging", "N", "cases to list for each group; 0 lists none (default: 5)", type=int)
     add("--n-boot", "N", "bootstrap resamples (default: 2000; on large data, 200)", type=int)
-    _compare(add)
+    _model_options(add)
 
 
 def _cross_validate(add: Callable[..., None]) -> None:

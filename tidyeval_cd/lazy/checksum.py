@@ -30,7 +30,6 @@ class Checksum:
     sums: Array
 
     @classmethod
-    @np.errstate(all="ignore")
     def of(cls, batch: Batch) -> "Checksum":
         columns = list(map(batch.column, batch.columns))
         hashes, sums = np.ones(len(batch), np.uint64), np.zeros((3, len(columns), 3))
@@ -41,8 +40,9 @@ class Checksum:
             if holds_floats(column):
                 values = column.raw.astype(np.float64, copy=False)
                 lanes = _float_sums(values, values if before is None else before, hashes)
-                sums[:2, position] = lanes.sum(axis=1).reshape(2, 3)
-                sums[2, position], before = np.finfo(column.raw.dtype).eps * len(batch), values
+                with np.errstate(all="ignore"):
+                    sums[:2, position] = lanes.sum(axis=1).reshape(2, 3)
+                sums[2, position], before = float(np.finfo(column.raw.dtype).eps) * len(batch), values
         return cls(len(batch), int(hashes.sum()), sums)
 
     def __add__(self, other: "Checksum") -> "Checksum":
