@@ -192,7 +192,8 @@ def _by_model(parts: Sequence[Part], model_of: Array, block_of: Array, n_blocks:
 def _aligned(models: list[Cases], gaps: "_Gaps") -> list[Cases]:
     identity = np.concatenate([model.rows() if model.identity is None else model.identity for model in models])
     block = np.concatenate([model.group for model in models])
-    cases = combine(block, models[0].n_groups, identity, int(identity.max()) + 1)
+    # A batch's rows are counted from the start of the lazy frame.
+    cases = combine(block, models[0].n_groups, identity - identity.min(), int(np.ptp(identity)) + 1)
     codes = np.split(cases.codes, np.cumsum([len(model) for model in models])[:-1])
     bounds = [group_bounds(each, cases.n_levels, 0) for each in codes]
     gaps.require_same_cases(

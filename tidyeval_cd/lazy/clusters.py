@@ -58,7 +58,7 @@ def paired_totals(
     model_of: Array, block_of: Array, pairs: Sequence[tuple[int, int]], sizes: Array, rows: Rows
 ) -> Array:
     """For each pair of models, those of one's influence less the other's. Each group is one model's in one block."""
-    rows = _by_cluster(rows)
+    rows = _by_cluster(replace(rows, cluster=_cluster_codes(rows)))
     cells = _cells(replace(rows, n_groups=sizes.shape[1], group=block_of[rows.group]))
     influence = np.zeros((model_of.max() + 1, cells.n_levels))
     influence[model_of[rows.group], cells.codes] = rows.score
@@ -118,15 +118,18 @@ def _influence(part: Range, auc: Array) -> Array:
 
 def _cluster_codes(rows: Rows) -> Array:
     assert rows.cluster is not None
-    return codes_of(rows.cluster)
+    return rows.cluster if rows.cluster.dtype == np.int32 else codes_of(rows.cluster)
 
 
 def _cells(rows: Rows) -> Codes:
-    return combine(rows.group, rows.n_groups, 2 * _cluster_codes(rows) + rows.is_positive, 2 * len(rows))
+    codes = _cluster_codes(rows)
+    return combine(rows.group, rows.n_groups, 2 * codes + rows.is_positive, 2 * int(codes.max()) + 2)
 
 
 def _by_cluster(rows: Rows) -> Rows:
     """One row for each group, cluster and class, with the mean of its scores."""
     units = _cells(rows)
+    if units.n_levels == len(rows):
+        return rows
     grouping = Grouping.of(len(rows), units.codes, units.n_levels, rows.weight)
     return replace(rows.take(units.examples), score=grouping.sum(rows.score) / grouping.n, weight=grouping.n)

@@ -23,7 +23,7 @@ class Rows:
     weight: Array | None = None
     right: Array | None = None
     wrong: Array | None = None
-    # The fingerprint of each row's cluster.
+    # The fingerprint of each row's cluster, or among some rows its int32 code.
     cluster: Array | None = None
     # How often that cluster counts, where it is a case with a whole weight.
     copies: Array | None = None
