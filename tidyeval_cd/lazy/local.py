@@ -20,7 +20,7 @@ from tidyeval_cd.lazy import sizes
 from tidyeval_cd.lazy.batch import Cutter
 from tidyeval_cd.lazy.engine import Engine, Merge, Pieces, Split, Summarise, merged
 from tidyeval_cd.lazy.failures import running_query
-from tidyeval_cd.runtime.threads import once, thread_count
+from tidyeval_cd.runtime.threads import keep_to, once, thread_count
 
 # Each thread holds a batch, so their number bounds the memory.
 _MAX_THREADS = 4
@@ -74,7 +74,7 @@ class _Streamed(Pieces):
         """The results in order, with only a few items under way."""
         n_threads = min(thread_count(), _MAX_THREADS)
         under_way: deque[Future[Any]] = deque()
-        with ThreadPoolExecutor(n_threads) as pool:
+        with ThreadPoolExecutor(n_threads, initializer=keep_to, initargs=(thread_count() // n_threads,)) as pool:
             for item in self.items():
                 under_way.append(pool.submit(function, item))
                 if len(under_way) > n_threads:
