@@ -20,7 +20,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut, StratifiedGroupKFold, TimeSeriesSplit
+from sklearn.model_selection import KFold, LeaveOneGroupOut, LeaveOneOut, StratifiedGroupKFold, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -170,7 +170,7 @@ class MeanDifference(ClassifierMixin, BaseEstimator):
 
     def fit(self, features, y):
         own, self.classes_ = np.asarray(features)[:, self.columns], np.arange(2)
-        low, high = (own[y == label].mean(axis=0) for label in self.classes_)
+        low, high = (own[y == label].sum(axis=0) / max((y == label).sum(), 1) for label in self.classes_)
         self.weights_, self.offset_ = high - low, logit(y.mean()) - (high - low) @ (high + low) / 2
         return self
 
@@ -195,6 +195,28 @@ def hard_training(runs):
             data[f"x{width}"] += signal * data["y"]
             results.append(cross_validate(data, "y", models, folds=n_folds, metrics=metrics, random_state=run))
         equal_learners(name, results, metrics)
+
+
+def grouped_training(runs):
+    header("Linear learner", "Metrics", "False findings, %", "Coverage, %")
+    by_site, metrics = {"cluster_col": "unit", "folds": LeaveOneGroupOut()}, ["Accuracy", "AUC", "Brier"]
+    weighted = {"cluster_col": "unit", "weight_col": "weight", "weight_type": "sampling", "weighted_fit": False}
+    designs = {
+        "Leave one of 3 sites out": (3, 40, by_site),
+        "Leave one of 4 sites out": (4, 40, by_site),
+        "Leave one of 10 sites out": (10, 20, by_site),
+        "30 clusters of 6, sampling weights": (30, 6, weighted),
+        "3 folds in a row, 60 cases": (60, 1, {"folds": KFold(3)}),
+        "Time-ordered folds, 120 cases": (120, 1, {"folds": TimeSeriesSplit()}),
+    }
+    models = {"a": MeanDifference(slice(0, 3)), "b": MeanDifference(slice(3, None))}
+    for (name, (n, rows, options)), signal in product(designs.items(), (0, 1)):
+        random = np.random.default_rng(n)
+        studies = (recipes.views_of_sites(random, n, rows, signal) for _ in range(runs))
+        results = [
+            cross_validate(data, "y", models, recipes.features_of(data), metrics=metrics, **options) for data in studies
+        ]
+        equal_learners(f"{name}, {'signal' if signal else 'noise'}", results, metrics)
 
 
 def many_features(runs):
@@ -377,6 +399,7 @@ SECTIONS = [
     few_sites,
     training,
     hard_training,
+    grouped_training,
     many_features,
     power,
     clusters,

@@ -55,6 +55,14 @@ def two_views(random, n, signal=0.0, task="binomial", width=5):
     return with_features(features, y=y, difficulty=random.random(n))
 
 
+def views_of_sites(random, n, rows, signal=0.0):
+    """Two sets of three equally informative features. Sites differ in prevalence, and in the level of each feature."""
+    data = sites(random, n, rows)
+    features = random.normal(size=(n * rows, 6)) + 0.5 * random.normal(size=(n, 6))[data["unit"]]
+    features[:, [0, 3]] += signal * data[["y"]].to_numpy()
+    return with_features(features, y=data["y"], unit=data["unit"], weight=random.lognormal(0, 0.7, n * rows))
+
+
 def binormal(random, positives, negatives, auc, runs, spread=1.0):
     """Scores with a given AUC. `spread` is the positives' standard deviation."""
     y = np.tile(np.arange(positives + negatives) < positives, runs)
