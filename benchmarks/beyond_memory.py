@@ -135,7 +135,8 @@ def main():
         for engine in arguments.engines:
             in_memory = in_new_process(cost_in_memory, path) * arguments.rows
             seconds, cpu, peak, auc = in_new_process(measure, engine, path)
-            ratios = " | ".join(f"{ratio:.1f}x" for ratio in [seconds, cpu] / in_memory)
+            of_time, of_cpu = (f"{ratio:.1f}x" for ratio in [seconds, cpu] / in_memory)
+            ratios = f"{of_time} | {'' if engine in ('dask', 'spark') else of_cpu}"
             print(
                 f"| {engine} | {seconds:.1f} s | {cpu:.1f} s | {peak / 1e9:.2f} GB | {auc - expected:.0e} | {ratios} |"
             )

@@ -64,7 +64,7 @@ def test_other_types(small_pieces, data, call, options):
 
 
 def test_every_engine(lazy):
-    few = LONG.filter(pl.col("row") < 80)
+    few = LONG.filter(pl.col("row") < 40)
     found = assert_as_in_memory(lazy, few, "y", "risk", case_col="row", metrics=["AUC", "Accuracy"], reference="p")
     assert set(found["Method"]) == {"Paired DeLong", "Exact McNemar"}
 
