@@ -108,6 +108,8 @@ def few_sites(runs):
     signals = {"noise": {}, "signal between them": {"between": 0.8}, "both signals": {"between": 0.8, "within": 1}}
     designs = [(n, "LR", LR, signal) for n in (3, 4, 5) for signal in signals]
     designs += [(3, name, model, signal) for name, model in [("kNN", KNN), ("forest", forest)] for signal in signals]
+    signals["strong signal within them"] = {"within": 5}
+    designs += [(3, "forest", forest, "strong signal within them")]
     options = {"cluster_col": "unit", "folds": LeaveOneGroupOut(), "metrics": ["AUC", "Pooled AUC"]}
     for n, name, model, signal in designs:
         random, found, intervals = np.random.default_rng(n), [], []

@@ -157,6 +157,10 @@ class Cases:
     def rows(self) -> Array:
         return np.arange(len(self)) if self.row is None else self.row
 
+    def names(self) -> Array:
+        """What stands for each case in every group: its identity, or else its row."""
+        return self.rows() if self.identity is None else self.identity
+
     def take(self, rows: Array) -> "Cases":
         """The cases at some positions, in the same groups."""
         taken = _mapped([self], lambda arrays: arrays[0][rows] if arrays[0].size else arrays[0])

@@ -7,6 +7,8 @@ MAX_ROWS = 2**30
 # Past this many classes, tables leave out what is empty.
 MOST_DENSE_CLASSES = 1000
 MAX_CLASSES = 10_000
+# More whole numbers than this are never taken for classes unasked.
+SURELY_CLASSES = 10
 # Groups times classes in a tally, IDs times classes in a vote, or rows of a nested table.
 MAX_CELLS = 200_000_000
 

@@ -321,3 +321,25 @@ def test_odd_ways_to_store_missing_values():
     with allowing_undefined():
         mixed = te.confusion_matrix(pl.Series(["no", "yes"]), pd.Series(["no", None]), missing="drop", nested=False)
     assert row(mixed)["N"] == 1
+
+
+def test_difficulty_makes_classes_of_only_a_few_whole_numbers():
+    data = pd.DataFrame({"age": range(30, 41), "guess": range(31, 42), "d": 0.5})
+    assert "Overall Accuracy" in flat(data[:10], "age", "guess", difficulty_col="d")
+    with pytest.raises(te.InputError, match="more than one way"):
+        te.evaluate(data, "age", "guess", difficulty_col="d")
+
+
+def test_many_classes_do_not_excuse_any_sum():
+    with pytest.raises(te.InputError, match="do not sum to 1"):
+        te.evaluate({"y": [0, 1], "p": np.full((2, 1000), 0.00055)}, "y", "p")
+
+
+def test_a_metric_cannot_change_the_counts_of_the_others():
+    def smoothed(counts):
+        positives = counts.positives
+        positives += 1
+        return counts.tp / positives
+
+    with pytest.raises(ValueError, match="read-only"):
+        te.evaluate({"y": [0, 1], "p": [0.2, 0.7]}, "y", "p", metrics=[te.Metric("Smoothed", smoothed)])

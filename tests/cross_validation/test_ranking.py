@@ -10,6 +10,7 @@ import pytest
 from pytest import approx
 from scipy.special import expit
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold, LeaveOneGroupOut, LeaveOneOut, StratifiedKFold, TimeSeriesSplit
@@ -152,18 +153,25 @@ def test_sites_give_no_skill_from_noise_and_keep_what_lies_between_them(between)
     assert np.mean(found) == approx(best, abs=0.04)
 
 
-@pytest.mark.parametrize("between", [0, 1])
+@pytest.mark.parametrize("between", [0, 0.8])
 def test_three_sites_keep_what_a_model_learns_between_two(between):
     """One site alone teaches nothing of it. The truth is each fold's least-squares line on a new study."""
     random, gaps = np.random.default_rng(0), []
-    for _ in range(60):
-        data = recipes.sites(random, 3, between=between).assign(x1=lambda d: d["x1"] + random.normal(size=120) / 10)
+    for _ in range(150):
+        data = recipes.sites(random, 3, between=between)
         new = recipes.sites(random, 3, 200, between=between)
         slopes = [np.cov(rest["x1"], rest["y"])[0, 1] for rest in (data.query(f"unit != {site}") for site in range(3))]
         truth = 0.5 + np.sign(slopes).mean() * (roc_auc_score(new["y"], new["x1"]) - 0.5)
         result = te.cross_validate(data, "y", "y ~ x1", metrics="AUC", nested=False, **BY_SITE)
         gaps.append(result["AUC"][0] - truth)
     assert np.mean(gaps) == approx(0, abs=0.035)
+
+
+@pytest.mark.parametrize("model", [RandomForestClassifier(15), LogisticRegression()])
+def test_separate_classes_stay_separate_in_three_sites(model):
+    data = recipes.views_of_sites(np.random.default_rng(3), 3, 50, signal=12)
+    result = te.cross_validate(data, "y", model, FEATURES, metrics=["AUC", "AP"], nested=False, **BY_SITE)
+    assert result["AUC"][0] == result["Average Precision"][0] == 1
 
 
 def test_a_model_that_learns_nothing_from_its_training_keeps_its_auc_in_three_sites():

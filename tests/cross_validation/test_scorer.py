@@ -233,3 +233,14 @@ def test_unfitted_models_and_wrong_lengths(metric, kind):
         scorer(model, data[X], data["y"][1:])
     with pytest.raises(te.InputError, match=r"120 rows.*2 weight"):
         scorer(model, data[X], data["y"], sample_weight=[1, 2])
+
+
+def test_inside_cross_validate_it_takes_the_positive_class_of_the_call():
+    data, unsaid = cases(), te.scorer("Sensitivity")
+
+    def chosen(scorer):
+        search = GridSearchCV(LogisticRegression(), {"class_weight": [{0: 1, 1: 50}, {0: 50, 1: 1}]}, scoring=scorer)
+        return set(te.unnest(te.cross_validate(data, "y", search, positive=0, folds=2), "Results")["Parameters"])
+
+    assert chosen(unsaid) == {"class_weight={0: 50, 1: 1}"} and unsaid.positive is None
+    assert chosen(te.scorer("Sensitivity", positive=1)) == {"class_weight={0: 1, 1: 50}"}

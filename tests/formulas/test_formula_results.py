@@ -6,6 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import KFold
 
 import tidyeval_cd as te
 from tests.formulas.study import FOLD_COLS, STUDY, cross_validate, predicted, terms
@@ -66,8 +67,8 @@ def test_new_participants_get_the_prediction_for_the_population():
 def test_units_do_not_change_a_mixed_model(effects):
     formula, data = f"score ~ visit + age + {effects}", STUDY.head(180)
     rescaled = data.assign(score=data["score"] * 1e6 + 1e9, visit=data["visit"] * 1e-5, age=data["age"] * 1e4 + 1e8)
-    found = (predicted(cross_validate(formula, rescaled, folds=2)) - 1e9) / 1e6
-    assert found == pytest.approx(predicted(cross_validate(formula, data, folds=2)), abs=2e-3)
+    found = (predicted(cross_validate(formula, rescaled, folds=KFold(2, shuffle=True))) - 1e9) / 1e6
+    assert found == pytest.approx(predicted(cross_validate(formula, data, folds=KFold(2, shuffle=True))), abs=2e-3)
 
 
 def test_any_kind_of_column_can_group():

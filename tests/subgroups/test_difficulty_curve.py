@@ -71,3 +71,14 @@ def test_the_plot_draws_the_table(data):
     assert sorted(plot.data["Upper"]) == sorted(curve["Upper"])
     assert len(plot.draw().axes) == 2
     assert te.plot_difficulty_curve(data, **RATED).labels.y == "Accuracy"
+
+
+@pytest.mark.parametrize("method", ["irt", "share"])
+def test_a_few_models_are_not_banded_by_their_own_answers(method):
+    random, models = np.random.default_rng(0), {"model_cols": [*"abcde"], "type": "correctness"}
+    chance = random.uniform(0.3, 1, (400, 1))
+    marks = pd.DataFrame(random.binomial(1, chance, (400, 5)), columns=[*"abcde"])
+    with pytest.raises(te.InputError, match="how many of these few models"):
+        te.difficulty_curve(te.item_difficulty(marks, method=method, **models), difficulty_col="difficulty", **models)
+    curve = te.difficulty_curve(marks.assign(known=1 - chance.round(1)), difficulty_col="known", n_bands=2, **models)
+    assert (curve["Estimate"] - (1 - curve["Difficulty"])).groupby(curve["Band"]).mean().abs().max() < 0.05

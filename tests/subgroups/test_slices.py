@@ -1,3 +1,4 @@
+from datetime import date, timedelta
 from itertools import combinations
 
 import numpy as np
@@ -225,3 +226,20 @@ def test_a_group_too_small_to_search_is_named(data):
 def test_refusals(data, options, message):
     with pytest.raises(te.TidyEvalError, match=message):
         slices(data, "y", "p", **options)
+
+
+def test_a_fall_after_some_date_is_found(frame):
+    day, y = np.arange(2000) // 5, np.arange(2000) % 2
+    dates = [None if n % 97 == 0 else date(2025, 1, 1) + timedelta(each) for n, each in enumerate(day.tolist())]
+    is_wrong = np.random.default_rng(0).random(2000) < np.where(day >= 300, 0.5, 0.05)
+    found = columns(te.find_slices(frame({"y": y, "called": y ^ is_wrong, "seen": dates}), "y", "called"))
+    assert found["Slice"] == [f"seen > {date(2025, 1, 1) + timedelta(299)}"]
+
+
+def test_each_further_group_raises_the_bar():
+    data = study()
+    alone, twice = (
+        te.find_slices(each, "y", "p", feature_cols=FEATURES, by="g")
+        for each in (data.assign(g=0), pd.concat([data.assign(g=0), data.assign(g=1)]))
+    )
+    assert twice["P Adjusted"].tolist() == pytest.approx(2 * (2 * alone["P Adjusted"]).tolist(), abs=0)

@@ -69,6 +69,13 @@ class Grouping:
     def sum(self, values: Array) -> Array:
         return self.sums(lambda rows: [values[rows]])[0]
 
+    def means(self, values: Array) -> Array:
+        """For each row, the mean of its group."""
+        return (self.sum(values) / self.n)[self.codes()]
+
+    def centred(self, values: Array) -> Array:
+        return values - self.means(values)
+
     def sum_by_weighting(self, values: Array) -> Array:
         """Sum values that have a row for each weighting."""
         return replace(self, weights=values * self.weights if self.weights.size else values).n

@@ -13,7 +13,7 @@ from sklearn.model_selection import PredefinedSplit
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.checks import check_number
 from tidyeval_cd.cross_validation.dataset import Dataset
-from tidyeval_cd.errors import InputError, InputTypeError, listing
+from tidyeval_cd.errors import InputError, InputTypeError, listing, option
 from tidyeval_cd.frames.user_frame import as_names
 from tidyeval_cd.labels import label_text
 from tidyeval_cd.learning.folds import FoldUnits
@@ -70,6 +70,7 @@ def make_folds(dataset: Dataset, options: Mapping[str, Any]) -> list[Fold]:
     folds, repeats, seed = options["folds"], options["repeats"], options["random_state"] % 2**32
     check_cells(repeats * len(dataset), "The predictions of so many repeats", "Use fewer repeats.")
     if isinstance(folds, Real):
+        _require_participants(dataset)
         return [replace(fold, is_drawn=True) for fold in _drawn(dataset.fold_units(), folds, repeats, seed)]
     names = fold_columns(folds)
     if hasattr(folds, "split") and not isinstance(folds, str | type | PredefinedSplit):
@@ -88,6 +89,19 @@ def make_folds(dataset: Dataset, options: Mapping[str, Any]) -> list[Fold]:
     if not checked:
         raise InputError(f"folds gives no split. Pass {_FORMS}.")
     return checked
+
+
+def _require_participants(dataset: Dataset) -> None:
+    """A random effect shows that rows belong together, and a level that it has trained on is far easier to predict."""
+    names = [name for formula in dataset.inputs.formulas.values() for name in formula.grouping_columns]
+    if names and dataset.participants is None:
+        raise InputError(
+            f"A formula has a random effect of {names[0]!r}, which can be tested in two ways. For new ones, pass "
+            + option("cluster_col", names[0])
+            + ". For further rows of known ones, make the folds with fold() and pass their column as "
+            + option("folds")
+            + "."
+        )
 
 
 def _drawn(units: FoldUnits, folds: Real, repeats: int, seed: int) -> Iterator[Fold]:

@@ -13,6 +13,7 @@ from tidyeval_cd.cross_validation.fitting import Fit, Split, failed
 from tidyeval_cd.cross_validation.isolation import one_blas_thread
 from tidyeval_cd.cross_validation.kept_models import packed
 from tidyeval_cd.errors import FitError, InputError
+from tidyeval_cd.formulas.clustered_errors import with_clustered_errors
 from tidyeval_cd.formulas.estimates import Estimates, Response
 from tidyeval_cd.formulas.fitted import FittedFormula, fit_matrices, unlearned_effects
 from tidyeval_cd.formulas.formula import Formula, naming
@@ -31,6 +32,8 @@ class FormulaData:
     # Such weights give no likelihood, and standard errors that would be too small.
     has_sampling_weights: bool
     raises: bool
+    # Each row's participant or cluster, if some have several.
+    cluster: Array | None
 
     @classmethod
     def of(cls, dataset: Dataset, weight: Array | None, raises: bool) -> "FormulaData":
@@ -56,7 +59,9 @@ class FormulaData:
                 if formula.random:
                     _check_copies(weight, is_sampled, matrices)
         target = cases.target == cases.positive if cases.classes else cases.target
-        return cls(variables, Response(target.astype(np.float64), weight, bool(cases.classes)), is_sampled, raises)
+        response, cluster = Response(target.astype(np.float64), weight, bool(cases.classes)), dataset.participants
+        is_clustered = cluster is not None and np.bincount(cluster).max() > 1
+        return cls(variables, response, is_sampled, raises, cluster if is_clustered else None)
 
     def fit(self, formula: Formula, splits: Sequence[Split], descriptions: Sequence[str]) -> list[Fit]:
         fits = []
@@ -78,6 +83,9 @@ class FormulaData:
         seconds, predicted = time.perf_counter() - start, estimates.linear_predictor(matrices)
         if not np.isfinite(predicted).all():
             raise FitError("Some predictions are infinite or undefined.")
+        if self.cluster is not None and not (split.is_joint or matrices.random or self.has_sampling_weights):
+            rows = split.train[np.argsort(self.cluster[split.train], kind="stable")]
+            estimates = with_clustered_errors(estimates, matrices, self.response, predicted, rows, self.cluster)
         if self.response.is_logistic:
             predicted = expit(predicted)[:, None]
         train = predicted[split.train] if split.predicts_train else None

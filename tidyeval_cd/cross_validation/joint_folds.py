@@ -37,7 +37,7 @@ def joint_folds(dataset: Dataset, folds: Sequence[Fold], seed: int) -> list[Fold
 
 
 def repeats_of_few_folds(folds: Sequence[Fold], joint: Sequence[Fold], n_rows: int) -> set[int]:
-    """Those whose joint fits learn so much less than the folds' own that the loss must be measured."""
+    """Those whose joint fits learn so much less than the folds' own that those must set each fold's level."""
     found = set()
     for repeat, members in groupby(folds, lambda fold: fold.repeat):
         own = list(members)

@@ -209,7 +209,7 @@ def _recipes(
         )
     for part in parts(model):
         if isinstance(part, Scorer):
-            part.check(dataset.study.task, dataset.labels())
+            part.join_run(dataset.study.task, dataset.labels(), dataset.cases.positive)
     given = model
     model, arguments = _prepared(name, given, dataset, set(per_row), copies_rows=False)
     if copies_rows := "sample_weight" in per_row and not arguments.has_weights:

@@ -96,7 +96,7 @@ def scorer(
     return Scorer(metric, measure.name, measure.needs_difficulty, measure.metric.better != "higher", positive, options)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Scorer:
     """What `scorer` gives."""
 
@@ -181,10 +181,12 @@ class Scorer:
             )
         return classes[-1]
 
-    def check(self, task: Task, classes: list[Any]) -> None:
-        """Raise now what would otherwise only turn a search's scores into NaN."""
+    def join_run(self, task: Task, classes: list[Any], positive: int | None) -> None:
+        """Take a run's positive class, unless it has one, and raise now what would turn a search's scores into NaN."""
         self._measure(task := self._task(task))
         if task == BINOMIAL:
+            if self.positive is None and positive is not None:
+                self.positive = classes[positive]
             self.positive_among(classes)
 
     def get_metadata_routing(self) -> MetadataRequest:

@@ -47,8 +47,8 @@ def item_difficulty(
         In long form, the column that holds each row's model. By default the one named ``Model`` or ``model``.
     method
         - ``"irt"``: the chance that one of these models misses the case. Item response theory allows for the ability
-          of the models that answered it, and the luck of single answers is taken out. So it may be used to judge
-          the very models that it comes from.
+          of the models that answered it, and the luck of single answers is taken out. So the Easy and Hard forms
+          may judge the very models that it comes from.
         - ``"share"``: the plain share of the models that missed it, among those that answered it. A model's own
           errors then make its cases look hard, so use it to describe cases or to judge other models.
     parameters

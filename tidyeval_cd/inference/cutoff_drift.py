@@ -43,7 +43,7 @@ def drift_between(model: Cases, reference: Cases, own: Array, other: Array) -> A
     if not (own * other).any():
         return np.abs(own - other)
     grouping, (x, y) = model.grouping(), (_logits(cases.scores[0]) for cases in (model, reference))
-    x, y = (each - (grouping.sum(each) / grouping.n)[model.group_codes()] for each in (x, y))
+    x, y = grouping.centred(x), grouping.centred(y)
     likeness = np.nan_to_num(grouping.sum(x * y) / np.sqrt(grouping.sum(x * x) * grouping.sum(y * y))).clip(0, 1)
     return np.sqrt(np.maximum(own**2 + other**2 - 2 * likeness * own * other, 0))
 

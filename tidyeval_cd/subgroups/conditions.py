@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date, time, timedelta
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from tidyeval_cd.arrays.compiled import Array, kernel
 from tidyeval_cd.frames.column import Column
 from tidyeval_cd.labels import label_text
+from tidyeval_cd.table import Coded
 
 # Finer towards the ends, where small slices are.
 _QUANTILES = np.array([2, 5, 10, 15, 20, 25, 30, 40, 50, 60, 70, 75, 80, 85, 90, 95, 98]) / 100
@@ -36,14 +38,17 @@ class BinnedFeature:
 
     name: Any
     bins: Array
-    cuts: list[float]
+    cuts: list[str]
     # What follows the feature's name for each further bin; None for that of the rare categories.
     names: list[str | None]
 
     @classmethod
     def of(cls, column: Column) -> "BinnedFeature":
         """The targets and predictions have no part in this, so all the cases may be used."""
-        return _of_numbers(column) if column.kind in ("integer", "float") else _of_categories(column)
+        if column.kind in ("integer", "float"):
+            return _of_numbers(column)
+        first = column.library.to_list(column.library.take(column.levels, np.arange(1)))[0]
+        return _of_times(column) if isinstance(first, date | time | timedelta) else _of_categories(column)
 
     @property
     def n_ordered(self) -> int:
@@ -61,8 +66,8 @@ class BinnedFeature:
     def describe(self, start: int, end: int) -> str:
         if start >= self.n_ordered:
             return f"{self.name} {self.names[start - self.n_ordered]}"
-        low = _number_text(self.cuts[start - 1]) if start else None
-        high = _number_text(self.cuts[end - 1]) if end < self.n_ordered else None
+        low = self.cuts[start - 1] if start else None
+        high = self.cuts[end - 1] if end < self.n_ordered else None
         if low and high:
             return f"{low} < {self.name} <= {high}"
         return f"{self.name} > {low}" if low else f"{self.name} <= {high}"
@@ -100,7 +105,20 @@ def _of_numbers(column: Column) -> BinnedFeature:
     finite = known[np.searchsorted(known, -np.inf, "right") : np.searchsorted(known, np.inf)]
     cuts, bins = _round_cuts(finite, known), np.empty(values.size, np.uint8)
     _count_below(values, cuts, bins)
-    return BinnedFeature(column.name, bins, cuts.tolist(), ["is missing"] * (known.size < values.size))
+    return BinnedFeature(
+        column.name, bins, list(map(_number_text, cuts.tolist())), ["is missing"] * (known.size < values.size)
+    )
+
+
+def _of_times(column: Column) -> BinnedFeature:
+    """Their codes rise as they do, and a missing one is the last."""
+    codes, n_known = column.codes.codes, column.codes.n_levels - (column.missing is not None)
+    if n_known <= 2:
+        return _of_categories(column)
+    cuts = np.unique(np.quantile(codes[codes < n_known], _QUANTILES, method="lower").clip(max=n_known - 2))
+    texts = [str(each).removesuffix(" 00:00:00") for each in column.library.values(Coded(cuts, column.levels))]
+    bins = np.searchsorted(np.append(cuts, n_known - 1), codes).astype(np.uint8)
+    return BinnedFeature(column.name, bins, texts, ["is missing"] * (column.missing is not None))
 
 
 def _round_cuts(finite: Array, known: Array) -> Array:

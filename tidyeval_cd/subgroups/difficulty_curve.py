@@ -7,12 +7,14 @@ from typing import Any, Unpack
 import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array
+from tidyeval_cd.arrays.grouping import Grouping
 from tidyeval_cd.curves.binning import find_bins
 from tidyeval_cd.design.arguments import DifficultyCurveOptions, Name, PredictionCols
 from tidyeval_cd.design.design import Design
 from tidyeval_cd.design.signatures import takes_options
 from tidyeval_cd.errors import InputError, option
 from tidyeval_cd.inference.intervals import intervals_table
+from tidyeval_cd.inference.pairing import find_model_key, is_pairable
 from tidyeval_cd.inference.settings import InferenceSettings, estimable_measures
 from tidyeval_cd.inputs.purpose import Purpose
 from tidyeval_cd.inputs.study import Part, Study
@@ -27,6 +29,7 @@ from tidyeval_cd.tallies.probabilities import uniform_edges
 
 BAND, BAND_START, BAND_END = "Band", "Band Start", "Band End"
 _PURPOSE = Purpose("difficulty_curve", needs_units=True)
+_ENOUGH_MODELS, _CASES_PER_LEVEL = 10, 5
 
 
 @takes_options
@@ -74,6 +77,7 @@ def difficulty_curve(
         )
     unrated = [part.groups for part in study.parts if part.cases.difficulty is None]
     study = leave_out(study, np.isin(np.arange(study.n_groups), np.concatenate([[], *unrated])), "they lack difficulty")
+    _refuse_own_difficulty(study)
     measures = [headline_measure(study)] if options["metrics"] is None else estimable_measures(study)
     settings, by_quantile = InferenceSettings.of(options), options["strategy"] == "quantile"
     return study.frame(difficulty_curve_table(study, measures, settings, options["n_bands"], by_quantile))
@@ -103,6 +107,39 @@ def difficulty_curve_table(
     }
     found = intervals_table(replace(banded, keys=banded.keys | {BAND: band + 1}), measures, settings)
     return take(described, found.pop(GROUP)) | found
+
+
+def _refuse_own_difficulty(study: Study) -> None:
+    """Where a difficulty only says how many of a few models were right, each one's answer all but picks its band."""
+    key, parts = find_model_key(study), study.parts
+    if (
+        key is None
+        or not is_pairable(study)
+        or not all(part.cases.classes or part.cases.form == "marks" for part in parts)
+    ):
+        return
+    family = study.groups_without(key)[0]
+    if not 1 < np.bincount(family).max() < _ENOUGH_MODELS:
+        return
+
+    def of_part(part: Part) -> Array:
+        cases = part.cases
+        right = cases.scores[0] if cases.form == "marks" else cases.predicted == cases.target
+        return np.array(
+            [family[part.groups[part.group_of_block]][cases.group_codes()], cases.names(), right, _difficulty(part)]
+        )
+
+    families, names, right, difficulty = np.hstack(list(map(of_part, parts)))
+    case = np.unique(families * (names.max() + 1) + names, return_inverse=True)[1]
+    shares = (np.bincount(case, right) / np.bincount(case)).round(9)
+    levels, level = np.unique(2 * families + shares[case], return_inverse=True)
+    low, high = Grouping.of(level.size, level.astype(np.int32), levels.size).extremes(difficulty)
+    if shares.size >= _CASES_PER_LEVEL * levels.size and np.allclose(low, high) and np.unique(low.round(6)).size > 2:
+        raise InputError(
+            "These difficulties follow from how many of these few models got each case right, so every curve would "
+            "fall steeply even if all cases were alike. Compare the models by Easy and Hard Accuracy, or take the "
+            "difficulties from other models or from case_difficulty."
+        )
 
 
 def _difficulty(part: Part) -> Array:

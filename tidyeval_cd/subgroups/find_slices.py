@@ -71,7 +71,7 @@ def find_slices(
     frame
         Each group's slices, worst first: the group columns, ``Slice``, ``Metric``, ``N`` (all its cases), ``N Tested``
         (those in the testing half), and from that half ``Estimate``, ``Rest`` (the metric outside the slice), the
-        estimate's ``Lower`` and ``Upper``, and ``P Adjusted`` (Holm's, over the rules suggested for the group).
+        estimate's ``Lower`` and ``Upper``, and ``P Adjusted`` (Holm's over the group's rules, times the groups).
 
     Warns
     -----

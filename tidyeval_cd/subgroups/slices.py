@@ -77,6 +77,9 @@ def slices_table(study: Study, measure: Measure, search: SliceSearch, settings: 
         ):
             searched[group] = 0
             found += [(group, each) for each in own]
+    # Each group is one more chance of a slice.
+    n_searched = int((searched == 0).sum())
+    found = [(group, each._replace(p=p)) for group, each in found if (p := each.p * n_searched) < 1 - settings.level]
     warn_undefined({f"the slices of {measure.name}": searched}, study.describe_group, _TOO_FEW)
     found.sort(key=lambda each: (each[0], -_badness(measure, each[1].estimate, each[1].rest)))
     n, n_tested, *numbers = np.array([tested[1:] for _, tested in found]).reshape(-1, len(_Tested._fields) - 1).T

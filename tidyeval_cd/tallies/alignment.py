@@ -38,26 +38,23 @@ class Rivals(NamedTuple):
     positions: Array
 
 
-def with_folds_aligned(cases: Cases, rivals: Rivals | None = None, lost: Array | None = None) -> Cases:
-    """Compare the cases within each fold and, with `rivals`, across folds too.
-
-    `lost` is what the AUC of each class and group falls short by, since the rivals had less to train on.
-    """
+def with_folds_aligned(cases: Cases, rivals: Rivals | None = None) -> Cases:
+    """Compare the cases within each fold and, with `rivals`, across folds too."""
     if not cases.scores or cases.form in ("classes", "values", "marks") or cases.fold is None or _is_aligned(cases):
         return cases
     is_folded = count_distinct(cases, cases.fold) > 1
     if not is_folded.any():
         return replace(cases, aligned=())
-    in_folds, rivals_in_folds = by_fold(cases), rivals and by_fold(rivals.cases)
+    by_fold, rivals_by_fold = fold_grouping(cases), rivals and fold_grouping(rivals.cases)
     aligned = []
     for number in range(len(cases.scores)):
-        results = meetings(cases, number, in_folds)
-        if rivals and rivals_in_folds:
-            others = meetings(rivals.cases, number, rivals.cases.grouping())
-            others -= meetings(rivals.cases, number, rivals_in_folds)
+        results = _results(cases, number, by_fold)
+        if rivals and rivals_by_fold:
+            others = _results(rivals.cases, number, rivals.cases.grouping())
+            others -= _results(rivals.cases, number, rivals_by_fold)
             results += [np.bincount(rivals.positions, each, len(cases)) for each in others]
         with np.errstate(all="ignore"):
-            aligned.append(_aligned(cases, number, results, in_folds, is_folded, 0 if lost is None else lost[number]))
+            aligned.append(_aligned(cases, number, results, by_fold, is_folded))
     return replace(cases, aligned=tuple(aligned))
 
 
@@ -66,31 +63,29 @@ def _is_aligned(cases: Cases) -> bool:
     return bool(cases.aligned) and bool(np.isin(cases.aligned[0][:1000], cases.unaligned[0]).any())
 
 
-def by_fold(cases: Cases) -> Grouping:
+def fold_grouping(cases: Cases) -> Grouping:
     assert cases.fold is not None
     cells = combine(cases.group, cases.n_groups, cases.fold, int(cases.fold.max()) + 1)
     return Grouping.of(len(cases), cells.codes, cells.n_levels, cases.weight)
 
 
-def meetings(cases: Cases, number: int, grouping: Grouping) -> Array:
+def _results(cases: Cases, number: int, grouping: Grouping) -> Array:
     """The positives and the negatives that each case outranks in its group, and then those that it meets."""
     position = cases.scored_classes[number]
-    met = class_sizes(cases.target == position, grouping).take(grouping.codes(), axis=1)
+    met = _class_sizes(cases.target == position, grouping).take(grouping.codes(), axis=1)
     ranking = Ranking(cases.unaligned[number], cases.target, position, grouping, Memo())
     return np.concatenate([ranking.outranked(), met])
 
 
-def class_sizes(is_positive: Array, grouping: Grouping) -> Array:
+def _class_sizes(is_positive: Array, grouping: Grouping) -> Array:
     return grouping.sums(lambda rows: (is_positive[rows], ~is_positive[rows]))
 
 
-def _aligned(
-    cases: Cases, number: int, results: Array, in_folds: Grouping, is_folded: Array, lost: Array | float
-) -> Array:
+def _aligned(cases: Cases, number: int, results: Array, by_fold: Grouping, is_folded: Array) -> Array:
     scores, is_positive = cases.unaligned[number], cases.target == cases.scored_classes[number]
     grouping, group, (won, met) = cases.grouping(), cases.group_codes(), np.split(results, 2)
     has_met = met > 1e-12 * met.sum(axis=0)
-    sizes, paired = class_sizes(is_positive, grouping), has_met.all(axis=0)
+    sizes, paired = _class_sizes(is_positive, grouping), has_met.all(axis=0)
     wins, pairs, *in_pairs = grouping.sums(
         lambda rows: [
             each[rows]
@@ -100,11 +95,11 @@ def _aligned(
     # A case's share of wins, as if it had met the classes in their overall proportions.
     proportions = sizes.take(group, axis=1) * has_met
     share = (np.where(has_met, won / met, 0) * proportions).sum(axis=0) / proportions.sum(axis=0)
-    place = places(scores, grouping)
-    doubt = np.clip(_disagreement(cases, place, share, is_positive, in_folds), 1e-6, 1).round(_DECIMALS - 3)[group]
+    place = _shares_below(scores, grouping)
+    doubt = np.clip(_disagreement(cases, place, share, is_positive, by_fold), 1e-6, 1).round(_DECIMALS - 3)[group]
     dealt = _dealt_for(
-        wins / pairs + lost,
-        places((place + doubt * (share - place)).round(_DECIMALS), grouping),
+        wins / pairs,
+        _shares_below((place + doubt * (share - place)).round(_DECIMALS), grouping),
         scores,
         is_positive,
         grouping,
@@ -113,13 +108,13 @@ def _aligned(
     return np.where(is_ranked[group], np.where(has_pairs[group], dealt, np.nan), scores)
 
 
-def places(values: Array, grouping: Grouping) -> Array:
+def _shares_below(values: Array, grouping: Grouping) -> Array:
     """The share of its group that lies below each value. A tie counts half."""
     below = Ranking(values, np.zeros(values.size, np.int16), 0, grouping, Memo()).outranked()[0]
     return (below / grouping.n[grouping.codes()]).round(_DECIMALS)
 
 
-def _disagreement(cases: Cases, place: Array, share: Array, is_positive: Array, in_folds: Grouping) -> Array:
+def _disagreement(cases: Cases, place: Array, share: Array, is_positive: Array, by_fold: Grouping) -> Array:
     """From 0 to 1, how far each group's folds are on different scales, so that shares of wins order its cases better.
 
     It rises as the spread between folds passes what chance would give, and as the classes explain the gap between
@@ -128,15 +123,12 @@ def _disagreement(cases: Cases, place: Array, share: Array, is_positive: Array, 
     grouping, group = cases.grouping(), cases.group_codes()
     by_class = Grouping.of(len(cases), 2 * group + is_positive, 2 * cases.n_groups, cases.weight)
 
-    def centred(values: Array, within: Grouping) -> Array:
-        return values - (within.sum(values) / within.n)[within.codes()]
-
     def squares(values: Array, within: Grouping) -> Array:
-        return grouping.sum(centred(values, within) ** 2)
+        return grouping.sum(within.centred(values) ** 2)
 
-    rest, gap = centred(place, by_class), share - place
-    total, inside = grouping.sum(rest**2), squares(rest, in_folds)
-    n_folds = grouping.sum(1 / in_folds.n[in_folds.codes()])
+    rest, gap = by_class.centred(place), share - place
+    total, inside = grouping.sum(rest**2), squares(rest, by_fold)
+    n_folds = grouping.sum(1 / by_fold.n[by_fold.codes()])
     n = grouping.n if cases.copies is not None else np.diff(grouping.bounds)
     of_folds = 1 - _BEYOND_CHANCE * inside / np.where(n - n_folds > 0.5, n - n_folds, np.nan) / (
         (total - inside) / (n_folds - 1)

@@ -27,26 +27,33 @@ class Counts:
 
     @once
     def n(self) -> Array:
-        return self.tp + self.fp + self.fn + self.tn
+        return _read_only(self.tp + self.fp + self.fn + self.tn)
 
     @once
     def positives(self) -> Array:
-        return self.tp + self.fn
+        return _read_only(self.tp + self.fn)
 
     @once
     def negatives(self) -> Array:
-        return self.tn + self.fp
+        return _read_only(self.tn + self.fp)
 
     @once
     def called_positive(self) -> Array:
-        return self.tp + self.fp
+        return _read_only(self.tp + self.fp)
 
     @once
     def called_negative(self) -> Array:
-        return self.tn + self.fn
+        return _read_only(self.tn + self.fn)
 
     def map(self, function: Any) -> "Counts":
         return Counts(function(self.tp), function(self.fp), function(self.fn), function(self.tn))
+
+
+def _read_only(values: Array) -> Array:
+    """Every metric gets the same sums, so that one which changed them would spoil the others."""
+    values = np.asarray(values)
+    values.flags.writeable = False
+    return values
 
 
 def count_classes(cases: Cases, grouping: Grouping, *, by_difficulty: bool) -> Counts:

@@ -42,11 +42,8 @@ def _unavoidable_share(cases: Cases, grouping: Grouping) -> Array:
 
     Under least squares it is the share of the rows that is left as degrees of freedom for the errors.
     """
-    target, error = (
-        each - (grouping.sum(each) / grouping.n)[grouping.codes()]
-        for each in (cases.target, cases.target - cases.scores[0])
-    )
     with np.errstate(all="ignore"):
+        target, error = grouping.centred(cases.target), grouping.centred(cases.target - cases.scores[0])
         return grouping.sum(error * target) / grouping.sum(error**2)
 
 

@@ -9,6 +9,7 @@ from tidyeval_cd.design.roles import Roles
 from tidyeval_cd.errors import InputError, choice, option
 from tidyeval_cd.frames.column import Column
 from tidyeval_cd.labels import Labels, conventional_pair
+from tidyeval_cd.limits import SURELY_CLASSES
 from tidyeval_cd.names import PARENT_TYPES
 from tidyeval_cd.tasks.classification import Binomial, Multinomial
 from tidyeval_cd.tasks.correctness import Correctness
@@ -81,7 +82,7 @@ def _infer(roles: Roles, possible: Set[Task], is_classified: bool) -> Task:
             + choice("type", "gaussian")
             + " if they are measurements"
         )
-    if roles.difficulties:
+    if roles.difficulties and target.codes.n_levels <= SURELY_CLASSES:
         return _of_labels(target, predictions)
     raise InputError(
         f"Column {target} holds whole numbers, which can be read in more than one way. Pass " + choices + "."

@@ -203,8 +203,8 @@ def _scores(column: Column, is_raw: bool, widens: bool) -> Array:
 
 
 def _rounding(n_classes: int) -> float:
-    """What a sum can be off by: two decimals for up to ten classes, and three for any. Half precision is finer."""
-    return max(0.005 * min(n_classes, 10), 0.0005 * n_classes) + 1e-6
+    """What a sum can be off by: two decimals for up to ten classes, and three for 200. Half precision is finer."""
+    return max(0.005 * min(n_classes, 10), 0.0005 * min(n_classes, 200)) + 1e-6
 
 
 def _of_log_odds(base: Cases, keys: list[Array]) -> Cases:
