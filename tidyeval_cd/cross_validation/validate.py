@@ -3,9 +3,6 @@
 from typing import Any, Unpack
 
 import numpy as np
-import pandas as pd
-import polars as pl
-import pyarrow as pa
 
 from tidyeval_cd.cross_validation.dataset import Dataset, read_dataset
 from tidyeval_cd.cross_validation.folds import Fold
@@ -15,7 +12,7 @@ from tidyeval_cd.design.arguments import FeatureCols, Name, TrainingOptions
 from tidyeval_cd.design.signatures import takes_options
 from tidyeval_cd.errors import InputError, InputTypeError, listing
 from tidyeval_cd.evaluation.nested import NestedChoice
-from tidyeval_cd.frames.user_frame import UserFrame, as_names, library_named
+from tidyeval_cd.frames.user_frame import UserFrame, as_names
 from tidyeval_cd.names import TaskName
 from tidyeval_cd.table import Coded
 
@@ -115,40 +112,7 @@ def _stacked(test: UserFrame, train: UserFrame, names: list[Name], keys: list[Na
     """The rows of both, those for testing first. Training rows that lack a `by` column have it missing."""
     library, keys = test.library, [test.column(name, "by").name for name in keys]
     frames = library.select(test.frame, list(dict.fromkeys([*names, *keys]))), library.select(train.frame, names)
-    stack = {"pandas": _stack_pandas, "polars": _stack_polars, "pyarrow": _stack_arrow}
-    return next(function for name, function in stack.items() if library is library_named(name))(*frames)
-
-
-def _stack_pandas(test: pd.DataFrame, train: pd.DataFrame) -> pd.DataFrame:
-    for name, kind in test.dtypes.items():
-        if name not in train:
-            # Missing values would turn whole numbers into floats.
-            test = test.astype({name: "Int64"}) if kind.kind in "iu" else test
-        elif isinstance(own := train[name].dtype, pd.CategoricalDtype):
-            # Else categories that differ would become plain text, and lose their order.
-            both = pd.CategoricalDtype(
-                own.categories.union(test[name].dropna().unique().tolist(), sort=False), own.ordered
-            )
-            test, train = (frame.astype({name: object}).astype({name: both}) for frame in (test, train))
-    return pd.concat([test, train], ignore_index=True)
-
-
-def _stack_polars(test: pl.DataFrame, train: pl.DataFrame) -> pl.DataFrame:
-    # The dictionaries of categories cannot be joined unless they are the same.
-    differing = [name for name, kind in train.schema.items() if kind != test.schema[name]]
-    as_text = (pl.selectors.by_name(differing) & (pl.selectors.enum() | pl.selectors.categorical())).cast(pl.String)
-    return pl.concat([test.with_columns(as_text), train.with_columns(as_text)], how="diagonal_relaxed")
-
-
-def _stack_arrow(test: Any, train: Any) -> pa.Table:
-    differing = [field.name for field in train.schema if field.type != test.schema.field(field.name).type]
-
-    def plain(name: str, column: Any) -> Any:
-        is_decoded = name in differing and pa.types.is_dictionary(column.type)
-        return column.cast(column.type.value_type) if is_decoded else column
-
-    tables = [pa.table({name: plain(name, frame[name]) for name in frame.column_names}) for frame in (test, train)]
-    return pa.concat_tables(tables, promote_options="permissive")
+    return library.stacked(*frames)
 
 
 def _the_fold(dataset: Dataset, is_tested: Any) -> Fold:

@@ -15,10 +15,6 @@ def require_free(source: UserFrame, names: Iterable[str]) -> None:
 
 def with_columns(source: UserFrame, columns: Mapping[str, Array]) -> Any:
     frame = source.frame
-    if hasattr(frame, "assign"):
-        return frame.assign(**columns)
     for name, values in columns.items():
-        column = source.library.from_array(values)
-        is_polars = hasattr(frame, "with_columns")
-        frame = frame.with_columns(**{name: column}) if is_polars else frame.append_column(name, column)
+        frame = source.library.with_column(frame, name, values)
     return frame

@@ -82,6 +82,21 @@ class Arrow(Library):
     def from_columns(self, columns: dict[Any, Any]) -> Any:
         return pa.table(columns)
 
+    def stacked(self, first: Any, second: Any) -> Any:
+        differing = [field.name for field in second.schema if field.type != first.schema.field(field.name).type]
+
+        def plain(name: str, column: Any) -> Any:
+            is_decoded = name in differing and pa.types.is_dictionary(column.type)
+            return column.cast(column.type.value_type) if is_decoded else column
+
+        tables = [
+            pa.table({name: plain(name, frame[name]) for name in frame.column_names}) for frame in (first, second)
+        ]
+        return pa.concat_tables(tables, promote_options="permissive")
+
+    def with_column(self, frame: Any, name: str, values: Array) -> Any:
+        return frame.append_column(name, self.from_array(values))
+
     def select(self, frame: Any, names: list[Any]) -> Any:
         return frame.select(names)
 

@@ -79,6 +79,13 @@ class Library(ABC):
     def from_columns(self, columns: dict[Any, Any]) -> Any: ...
 
     @abstractmethod
+    def stacked(self, first: Any, second: Any) -> Any:
+        """The rows of two frames. The second may lack columns, which are then missing, and its types may differ."""
+
+    @abstractmethod
+    def with_column(self, frame: Any, name: str, values: Array) -> Any: ...
+
+    @abstractmethod
     def select(self, frame: Any, names: list[Any]) -> Any: ...
 
     def with_index(self, frame: Any) -> Any:

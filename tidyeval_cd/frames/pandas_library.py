@@ -153,6 +153,22 @@ class Pandas(Library):
         }
         return pd.DataFrame(owned, copy=False)
 
+    def stacked(self, first: Any, second: Any) -> Any:
+        for name, kind in first.dtypes.items():
+            if name not in second:
+                # Missing values would turn whole numbers into floats.
+                first = first.astype({name: "Int64"}) if kind.kind in "iu" else first
+            elif isinstance(own := second[name].dtype, pd.CategoricalDtype):
+                # Else categories that differ would become plain text, and lose their order.
+                both = pd.CategoricalDtype(
+                    own.categories.union(first[name].dropna().unique().tolist(), sort=False), own.ordered
+                )
+                first, second = (frame.astype({name: object}).astype({name: both}) for frame in (first, second))
+        return pd.concat([first, second], ignore_index=True)
+
+    def with_column(self, frame: Any, name: str, values: Array) -> Any:
+        return frame.assign(**{name: values})
+
     def select(self, frame: Any, names: list[Any]) -> Any:
         return frame[names]
 

@@ -111,6 +111,15 @@ class Polars(Library):
         # From a list, which spares the checks that polars makes of each value of a dict.
         return pl.DataFrame([column.alias(name) for name, column in columns.items()])
 
+    def stacked(self, first: Any, second: Any) -> Any:
+        # The dictionaries of categories cannot be joined unless they are the same.
+        differing = [name for name, kind in second.schema.items() if kind != first.schema[name]]
+        as_text = (pl.selectors.by_name(differing) & (pl.selectors.enum() | pl.selectors.categorical())).cast(pl.String)
+        return pl.concat([first.with_columns(as_text), second.with_columns(as_text)], how="diagonal_relaxed")
+
+    def with_column(self, frame: Any, name: str, values: Array) -> Any:
+        return frame.with_columns(**{name: self.from_array(values)})
+
     def select(self, frame: Any, names: list[Any]) -> Any:
         return frame[names]
 
