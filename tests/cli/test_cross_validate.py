@@ -24,7 +24,8 @@ def test_it_gives_the_functions_result(table, typed, folds):
 
 def test_coefficients_of_a_mixed_model(table):
     formula = "relapse ~ . + (1 | rater)"
-    found = table("cross-validate", FILE, "-f", formula, "--feature-cols", "age", "--table", "coefficients")
+    options = ["--feature-cols", "age", "--cluster-col", "rater", "--table", "coefficients"]
+    found = table("cross-validate", FILE, "-f", formula, *options)
     assert found["Term"][:3].to_list() == ["(Intercept)", "age", "SD (Intercept | rater)"]
 
 
@@ -45,7 +46,7 @@ def test_a_terminal_shows_whole_formulas(run):
 def test_the_fitting_library_prints_nothing(capfd):
     import gpboost
 
-    te.cross_validate(DATA, "relapse ~ visit + (1 | rater)", metrics="AUC", progress=False)
+    te.cross_validate(DATA, "relapse ~ visit + (1 | rater)", cluster_col="rater", metrics="AUC", progress=False)
     token = mixed._is_our_fit.set(True)
     gpboost.basic._log_info("on our fit")
     mixed._is_our_fit.reset(token)
