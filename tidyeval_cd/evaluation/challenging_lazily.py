@@ -18,8 +18,9 @@ from tidyeval_cd.inputs.study import Part
 from tidyeval_cd.lazy import sizes
 from tidyeval_cd.lazy.batch import join_columns
 from tidyeval_cd.lazy.quantiles import GroupSizes, find_quantiles
-from tidyeval_cd.lazy.ranges import Ranges, sample, sampling_rate
+from tidyeval_cd.lazy.ranges import Ranges
 from tidyeval_cd.lazy.rows import Rows
+from tidyeval_cd.lazy.sampling import sample, sampling_rate
 from tidyeval_cd.lazy.study import LazyStudy, open_lazily
 from tidyeval_cd.table import Coded, Table, take
 from tidyeval_cd.tasks.task import Task
