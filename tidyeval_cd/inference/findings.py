@@ -64,6 +64,9 @@ class Finding:
         shape = findings[0].estimate.shape
         return cls(*(np.array([np.broadcast_to(getattr(f, name), shape) for f in findings]) for name in _FIELDS))
 
+    def unstacked(self) -> list["Finding"]:
+        return [Finding(*row) for row in zip(*(getattr(self, name) for name in _FIELDS), strict=True)]
+
     def where(self, keep: Array, other: "Finding") -> "Finding":
         """This finding in the groups that `keep` marks, and `other` in the rest."""
         return Finding(**{name: np.where(keep, own, getattr(other, name)) for name, own in vars(self).items()})

@@ -53,6 +53,12 @@ def is_noise(error: Array, size: Array) -> Array:
     return error <= 1e-13 * np.abs(size)
 
 
+def difference_beyond_noise(model: Array, reference: Array) -> Array:
+    """The difference, which is 0 where only rounding parts the two."""
+    difference = model - reference
+    return np.where(is_noise(np.abs(difference), model) & np.isfinite(difference), 0, difference)
+
+
 def t_test(difference: Array, error: Array, df: Array, level: float) -> tuple[Array, Array, Array]:
     """The interval and two-sided P of a difference. With no error there is no interval, and no P but 1."""
     margin = np.where(error > 0, critical_t(level, df) * error, np.nan)

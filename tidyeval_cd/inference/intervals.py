@@ -73,10 +73,9 @@ def confidence_intervals(
     design, settings = Design.of(target_col, prediction_cols, type, options), InferenceSettings.of(options)
     if engine_of(data):
         # Imported late, since it loads polars.
-        from tidyeval_cd.inference.intervals_lazily import open_for_intervals
+        from tidyeval_cd.inference.intervals_lazily import intervals_lazily
 
-        with open_for_intervals(data, design, INTERVALS, settings) as study:
-            return study.frame(intervals_table(study, study.measures, settings))
+        return intervals_lazily(data, design, INTERVALS, settings, _intervals)
     study = open_study(data, design, INTERVALS)
     return study.frame(intervals_table(study, estimable_measures(study), settings))
 
@@ -105,7 +104,7 @@ def _intervals(tallies: Tallies, measures: Sequence[Measure], settings: Inferenc
 def _of_plain(
     tallies: Tallies, measures: Sequence[Measure], estimates: Array, settings: InferenceSettings
 ) -> list[Finding]:
-    units, level = Units(tallies.cases), settings.level
+    units, level = tallies.units(), settings.level
     found: dict[int, Finding] = {}
     rest = []
     for i, measure in enumerate(measures):

@@ -24,8 +24,9 @@ def jackknife_interval(measure: Measure, tallies: Tallies, estimate: Array, unit
     """For a metric that declares its changes, and so needs no refit."""
     metric = measure.metric
     assert metric.uncertainty.changes is not None
-    changes = metric.uncertainty.changes(metric.tally.pick(tallies, False), units)
-    variance = units.grouping.sum(changes**2) * (units.n - 1) / units.n * units.inflation
+    changes = metric.uncertainty.changes(metric.tally.pick(tallies, False))
+    squares = units.total(lambda some: some.grouping.sum(changes(some) ** 2))
+    variance = squares * (units.n - 1) / units.n * units.inflation
     margin = critical_t(level, class_degrees_of_freedom(units)) * np.sqrt(variance)
     method = method_where(units.is_clustered, "Clustered jackknife", "Jackknife")
     return Finding(*around(estimate, np.array([margin, margin]), metric.limits), method)

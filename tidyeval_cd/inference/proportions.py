@@ -1,6 +1,7 @@
 """Metrics that are a share of some cases: Wilson's interval and McNemar's test."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,10 +16,12 @@ from tidyeval_cd.runtime.threads import once
 from tidyeval_cd.tallies.counts import Counts
 from tidyeval_cd.tallies.places import is_within
 from tidyeval_cd.tallies.tallies import Tallies
-from tidyeval_cd.tallies.units import Units
+from tidyeval_cd.tallies.totals import Statistic
+from tidyeval_cd.tallies.units import Units, kish_df
 
 # One case of each kind, numbered 2 * is_positive + is_right.
 _KINDS = Counts(*np.eye(4)[[3, 0, 2, 1]])
+_PARTIAL_MARKS = Statistic(lambda cases, grouping: grouping.sum(cases.scores[0] % 1))
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,12 @@ class Proportion:
     @property
     def is_all_or_nothing(self) -> Array:
         """Whether each case of a group is wholly right or wholly wrong."""
-        cases, grouping = self.tallies.cases, self.tallies.grouping
-        return grouping.sum(cases.scores[0] % 1) == 0 if cases.form == "marks" else np.ones(grouping.size, bool)
+        tallies = self.tallies
+        return (
+            tallies.total(_PARTIAL_MARKS) == 0
+            if tallies.cases.form == "marks"
+            else np.ones(tallies.grouping.size, bool)
+        )
 
     @property
     def part(self) -> Array:
@@ -97,19 +104,15 @@ def wilson_interval(proportion: Proportion, share: Array, units: Units, level: f
     )
     if is_count.all():
         return counted
-    group = units.grouping.group
-    whole = units.sums(proportion.whole)
-    mean, total = (lookup(each, group) if group.size else each for each in (share, proportion.n))
-    # How far the share moves when each unit is left out.
-    change = (units.sums(proportion.part) - mean * whole) / (total - whole)
-    n_units = units.grouping.sum(whole > 0)
-    variance = units.grouping.sum(change**2) * (n_units - 1) / n_units
+    sums = units.total(partial(_leaving_out, proportion.measure, share, proportion.n))
+    squares, n_units = sums[:2]
+    variance = squares * (n_units - 1) / n_units
     variance[is_noise(np.sqrt(variance), share)] = 0
     effective = share * (1 - share) / variance
     if units.is_counted and not proportion.measure.by_difficulty:
         # Clusters that happen to agree are not worth more than independent rows.
         effective = np.where(proportion.is_all_or_nothing, np.minimum(effective, proportion.n), effective)
-    critical = critical_t(level, units.df(proportion.whole))
+    critical = critical_t(level, kish_df(sums[1:]))
     ends = np.where(np.isfinite(effective), wilson(share, effective / units.inflation, critical), share)
     is_extreme = (share == 0) | (share == 1)
     if not proportion.measure.metric.tally.is_of_calls:
@@ -121,6 +124,16 @@ def wilson_interval(proportion: Proportion, share: Array, units: Units, level: f
     lower, upper = np.where(n_units > 1, ends, np.nan)
     weighed = Finding(lower, upper, method_where(units.is_clustered, "Clustered Wilson", "Weighted Wilson"))
     return counted.where(is_count, weighed)
+
+
+def _leaving_out(measure: Measure, share: Array, n: Array, units: Units) -> Array:
+    """The summed squares of how far the share moves when each unit is left out, and then the units' `size_sums`."""
+    proportion, group = Proportion.of(measure, Tallies(units.cases)), units.grouping.group
+    assert proportion is not None
+    whole = units.sums(proportion.whole)
+    mean, total = (lookup(each, group) if group.size else each for each in (share, n))
+    change = (units.sums(proportion.part) - mean * whole) / (total - whole)
+    return np.vstack([units.grouping.sum(change**2), units.size_sums(proportion.whole)])
 
 
 def mcnemar_test(model: Proportion, reference: Proportion, units: Units, level: float) -> Finding:

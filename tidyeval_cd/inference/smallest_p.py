@@ -17,6 +17,14 @@ from tidyeval_cd.tallies.units import Units
 
 def smallest_p(measure: Measure, model: Tallies, reference: Tallies, units: Units) -> Array:
     """The smallest P that the number of differing units allows."""
+    return p_of_unanimous(count_differing(measure, model, reference, units))
+
+
+def p_of_unanimous(n_units: Array) -> Array:
+    return np.minimum(2 ** (1 - n_units), 1)
+
+
+def count_differing(measure: Measure, model: Tallies, reference: Tallies, units: Units) -> Array:
     first, second = Proportion.of(measure, model), Proportion.of(measure, reference)
     if measure.is_served_by("classes"):
         differs = np.asarray(model.cases.predicted != reference.cases.predicted)
@@ -28,7 +36,7 @@ def smallest_p(measure: Measure, model: Tallies, reference: Tallies, units: Unit
         is_alike = np.array_equal(model.cases.scale, reference.cases.scale)
         own, other = (each.cases.unaligned if is_alike else each.cases.scores for each in (model, reference))
         differs = np.any([a != b for a, b in zip(own, other, strict=True)], axis=0)
-    return np.minimum(2 ** (1 - units.holding(differs)), 1)
+    return units.holding(differs)
 
 
 def tempered(finding: Finding, least: Array, level: float) -> Finding:

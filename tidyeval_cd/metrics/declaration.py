@@ -21,8 +21,8 @@ class Uncertainty:
     places: int | None = None
     # For a ratio of two proportions of different cases, those.
     ratio_of: tuple["Metric", "Metric"] | None = None
-    # From the tally and the units, how far the value falls when each unit is left out.
-    changes: Callable[[Any, Any], Any] | None = None
+    # From the tally, a function that tells how far the value falls when each of some units is left out.
+    changes: Callable[[Any], Any] | None = None
     # How many standard errors noise can add to it.
     noise_bias: float = 0.0
     # How many standard errors noise gives a distance whose true value is 0. That fades as the distance grows.

@@ -11,10 +11,18 @@ Result = TypeVar("Result")
 
 # Below this many elements, starting threads costs more than it saves.
 _WORTH_THREADS = 150_000
+_own = threading.local()
+
+
+def keep_to(n_threads: int) -> None:
+    """Limit the work of the calling thread, which is one of several that share the cores."""
+    _own.n_threads = n_threads
 
 
 def thread_count() -> int:
     """The threads to use. joblib sets NUMBA_NUM_THREADS in its workers, so they do not crowd each other."""
+    if hasattr(_own, "n_threads"):
+        return _own.n_threads
     limit = os.environ.get("NUMBA_NUM_THREADS", "")
     if limit.isdigit():
         return max(int(limit), 1)

@@ -1,5 +1,6 @@
 """Logistic regressions of the outcomes on the logits of their predicted probabilities."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,6 +22,7 @@ _MOST_STEPS, _BLOCK = 40, 1 << 15
 _SINGULAR = 1e-10
 # A penalty on the spline's bends, too small to show, that gives it one best fit where a tail holds one class only.
 _RIDGE = np.array([0, 0, 1e-9, 1e-9])
+_ByUnit = Callable[[Units], tuple[Array, Array]]
 WHY_UNCALIBRATED = (
     "A calibration fit needs probabilities above 0 and below 1 that vary, and classes whose probabilities overlap."
 )
@@ -50,7 +52,7 @@ class Spline:
 
 @dataclass(frozen=True)
 class Calibration:
-    """Results are one per group. The changes say how far a value falls when each unit is left out."""
+    """Results are one per group. The changes are functions: how far a value falls without each of some units."""
 
     _totals: Totals
 
@@ -87,28 +89,21 @@ class Calibration:
         find = partial(self._totals.quantiles, partial(_gaps, self.spline), (0.5, 0.9))
         return self._totals.made.get(_gaps, find) * self._if_smooth
 
-    def ratio_changes(self, units: Units) -> Array:
-        observed, expected = map(units.sums, _events(units.cases))
-        group = units.grouping.codes()
-        return (observed - self.observed_over_expected[group] * expected) / (
-            self._totals.total(_EVENTS)[1, group] - expected
-        )
+    def ratio_changes(self) -> Callable[[Units], Array]:
+        return partial(_ratio_changes, self._totals.total(_EVENTS))
 
-    def intercept_changes(self, units: Units) -> Array:
-        score, information = self._by_unit(units, self._coefficients(_SHIFT))
-        return score[:, 0] / information[:, 0, 0]
+    def intercept_changes(self) -> Callable[[Units], Array]:
+        return partial(_intercept_changes, self._by_unit(self._coefficients(_SHIFT)))
 
-    def slope_changes(self, units: Units) -> Array:
-        score, information = self._by_unit(units, self._coefficients(_LINE))
-        (level, cross), (_, spread) = information.transpose(1, 2, 0)
-        return (level * score[:, 1] - cross * score[:, 0]) / (level * spread - cross**2)
+    def slope_changes(self) -> Callable[[Units], Array]:
+        return partial(_slope_changes, self._by_unit(self._coefficients(_LINE)))
 
     @property
     def spline_information(self) -> Array:
         return self._totals.total(_DERIVATIVES, self.spline.coefficients, self.spline.knots)[:, 1:, 1:]
 
     def spline_by_unit(self, units: Units) -> tuple[Array, Array]:
-        return self._by_unit(units, self.spline.coefficients, self.spline.knots)
+        return self._by_unit(self.spline.coefficients, self.spline.knots)(units)
 
     @property
     def _if_smooth(self) -> Array:
@@ -118,14 +113,34 @@ class Calibration:
         start = np.zeros((self._totals.grouping.size, n_terms))
         return self._totals.made.get((_fit, n_terms), lambda: _fit(self._totals, start, _NO_KNOTS))
 
-    def _by_unit(self, units: Units, coefficients: Array, knots: Array = _NO_KNOTS) -> tuple[Array, Array]:
-        """Each unit's score, and the information of all the others: one Newton step then leaves the unit out."""
-        cases, group = units.cases, units.grouping.codes()
-        unit = np.arange(len(cases), dtype=np.int32) if units.codes is None else units.codes.codes
-        by_unit = Grouping.of(len(cases), unit, group.size, units.within)
-        own = _derivatives(cases, by_unit, coefficients[group], knots[group] if knots.size else knots)
-        whole = _derivatives(cases, self._totals.grouping, coefficients, knots)
-        return own[:, 0, 1:], whole[group, 1:, 1:] - own[:, 1:, 1:]
+    def _by_unit(self, coefficients: Array, knots: Array = _NO_KNOTS) -> _ByUnit:
+        return partial(_unit_derivatives, coefficients, knots, self._totals.total(_DERIVATIVES, coefficients, knots))
+
+
+def _unit_derivatives(coefficients: Array, knots: Array, whole: Array, units: Units) -> tuple[Array, Array]:
+    """Each unit's score, and the information of all the others: one Newton step then leaves the unit out."""
+    cases, group = units.cases, units.grouping.codes()
+    unit = np.arange(len(cases), dtype=np.int32) if units.codes is None else units.codes.codes
+    by_unit = Grouping.of(len(cases), unit, group.size, units.within)
+    own = _derivatives(cases, by_unit, coefficients[group], knots[group] if knots.size else knots)
+    return own[:, 0, 1:], whole[group, 1:, 1:] - own[:, 1:, 1:]
+
+
+def _ratio_changes(events: Array, units: Units) -> Array:
+    observed, expected = map(units.sums, _events(units.cases))
+    all_observed, all_expected = events[:, units.grouping.codes()]
+    return (observed - all_observed / all_expected * expected) / (all_expected - expected)
+
+
+def _intercept_changes(by_unit: _ByUnit, units: Units) -> Array:
+    score, information = by_unit(units)
+    return score[:, 0] / information[:, 0, 0]
+
+
+def _slope_changes(by_unit: _ByUnit, units: Units) -> Array:
+    score, information = by_unit(units)
+    (level, cross), (_, spread) = information.transpose(1, 2, 0)
+    return (level * score[:, 1] - cross * score[:, 0]) / (level * spread - cross**2)
 
 
 def logits(cases: Cases, rows: slice = slice(None)) -> Array:

@@ -19,6 +19,7 @@ from tidyeval_cd.tallies.ranking import Curve, Ranking, RankingKey
 from tidyeval_cd.tallies.scales import unscaled
 from tidyeval_cd.tallies.totals import Statistic, Totals
 from tidyeval_cd.tallies.training import TRAINING_INFLATION
+from tidyeval_cd.tallies.units import Units
 
 POSITIVE_CLASS = RankingKey()
 
@@ -26,7 +27,8 @@ POSITIVE_CLASS = RankingKey()
 class Tallies(Totals):
     """What metrics are computed from.
 
-    Only the methods of `Totals`, `sweep`, `curve` and `unit_totals` look at single cases. A lazy frame replaces those.
+    Only the methods of `Totals`, `sweep`, `curve`, `units` and `unit_totals` look at single cases. A lazy frame
+    replaces those.
     """
 
     # How far the area under a thinned ROC table can be from the exact one. In memory nothing is thinned.
@@ -115,6 +117,9 @@ class Tallies(Totals):
 
     def influence(self, key: RankingKey = POSITIVE_CLASS) -> Array:
         return self.made.get(("influence", key), lambda: self.ranking(key).influence)
+
+    def units(self) -> Units:
+        return Units(self.cases)
 
     def unit_totals(self, key: RankingKey, influence: Array | None = None) -> Array:
         """The totals of an influence, by default that on the AUC, over the independent units."""

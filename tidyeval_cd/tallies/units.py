@@ -1,6 +1,6 @@
 """What was sampled independently: rows, repeated cases or clusters."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -21,6 +21,11 @@ ASK_WEIGHT_TYPE = (
 )  # fmt: skip
 
 
+def kish_df(size_sums: Array) -> Array:
+    holding, total, squares = size_sums
+    return np.where(holding > 1, np.maximum(total**2 / squares - 1, 1), 0)
+
+
 class Units:
     """The independent units of each group.
 
@@ -33,7 +38,7 @@ class Units:
         if cases.weight_type is None:
             raise InputError(ASK_WEIGHT_TYPE)
         self.cases, self.is_counted, copies = cases, cases.weight_type == "frequency", cases.copies
-        unit, self._others = cases.unit, others
+        unit, self.others = cases.unit, others
         # Each case's unit, or None where every case is its own.
         self.codes = None if unit is None else combine(cases.group, cases.n_groups, unit, int(unit.max()) + 1)
         if copies is not None and copies.sum() > _MAX_COPIES:
@@ -65,7 +70,11 @@ class Units:
     @once
     def inflation(self) -> Array:
         """What a variance is multiplied by to allow for training."""
-        return np.max([training_inflation(each, each.grouping()) for each in (self.cases, *self._others)], axis=0)
+        return np.max([training_inflation(each, each.grouping()) for each in (self.cases, *self.others)], axis=0)
+
+    def total(self, sums_of: Callable[["Units"], Array]) -> Array:
+        """Sums over all the units. A lazy frame adds them up over batches that split no unit."""
+        return sums_of(self)
 
     def first(self, values: Array) -> Array:
         """Each unit's value of something that all its cases share."""
@@ -90,23 +99,27 @@ class Units:
         """Degrees of freedom: Kish's effective number of units, less 1. Each is as large as its sum of `values`."""
         if values is None and self.are_cases:
             return np.maximum(self.n - 1, 0)
+        return kish_df(self.size_sums(values))
+
+    def size_sums(self, values: Array | None = None) -> Array:
+        """How many units have a size, the sum of the sizes, and that of their squares."""
         sizes = self.sums(np.ones(len(self.cases)) if values is None else values)
-        holding, total, squares = self.grouping.sums(lambda rows: (sizes[rows] > 0, sizes[rows], sizes[rows] ** 2))
-        return np.where(holding > 1, np.maximum(total**2 / squares - 1, 1), 0)
+        return self.grouping.sums(lambda rows: (sizes[rows] > 0, sizes[rows], sizes[rows] ** 2))
 
     @property
     def per_class(self) -> Array:
         """How many units of each group hold each class."""
-        return self._class_sums[0]
+        return self.class_sums[0]
 
     @property
     def worth_per_class(self) -> Array:
         """Kish's effective number of those."""
-        _, total, squares = self._class_sums
+        _, total, squares = self.class_sums
         return np.divide(total**2, squares, out=np.zeros_like(total), where=total > 0)
 
     @once
-    def _class_sums(self) -> Array:
+    def class_sums(self) -> Array:
+        """`size_sums` by group and class."""
         cases, n_classes = self.cases, len(self.cases.classes)
         cell, copies = cases.group_codes() * n_classes + cases.target, self.copies
         if self.are_cases:
