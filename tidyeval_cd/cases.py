@@ -161,6 +161,10 @@ class Cases:
         """What stands for each case in every group: its identity, or else its row."""
         return self.rows() if self.identity is None else self.identity
 
+    def class_cells(self) -> Array:
+        """Each case's place among the groups by the classes."""
+        return self.group_codes() * len(self.classes) + self.target
+
     def take(self, rows: Array) -> "Cases":
         """The cases at some positions, in the same groups."""
         taken = _mapped([self], lambda arrays: arrays[0][rows] if arrays[0].size else arrays[0])

@@ -62,3 +62,9 @@ class Faulty(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X):
         first = {"nan": np.nan, "sum": 0.9}.get(self.fault, 0.4) if self.fails_ else 0.4
         return np.tile([first, 0.6], (len(X) + (self.fails_ and self.fault == "shape"), 1))
+
+
+def out_of_fold(seed, n=90, n_folds=3):
+    random = np.random.default_rng(seed)
+    y, fold = np.arange(n) // n_folds % 3 == 0, np.arange(n) % n_folds
+    return pd.DataFrame({"y": y * 1, "fold": fold, "p": (random.random(n) + y * 0.4 + fold) / (n_folds + 0.4)})

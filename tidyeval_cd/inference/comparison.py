@@ -178,19 +178,19 @@ def _compare_plain(
             tests = [Finding.of_maximum(np.array(np.nan))] * len(pairs)
         elif is_auto and suits_delong(measure) and units.cases.grid is None:
             tests = [
-                delong_test(measure, tallies[a], tallies[b], difference, units, settings.level)
+                delong_test(measure, tallies[a], tallies[b], difference, units.of_pair(a, b), settings.level)
                 for (a, b), difference in zip(pairs, differences[:, i], strict=True)
             ]
         elif is_auto and has_many_classes(measure, tallies[0]):
             influences = [class_influence(measure, each) for each in tallies]
             tests = [
-                many_class_test(influences[a] - influences[b], difference, units, settings.level)
+                many_class_test(influences[a] - influences[b], difference, units.of_pair(a, b), settings.level)
                 for (a, b), difference in zip(pairs, differences[:, i], strict=True)
             ]
         else:
             is_exact[i] = units.is_simple & is_auto & bool(shares) & np.all([s.is_all_or_nothing for s in shares], 0)
             exact_pairs = pairs if is_exact[i].any() else []
-            tests = [mcnemar_test(shares[a], shares[b], units, settings.level) for a, b in exact_pairs]
+            tests = [mcnemar_test(shares[a], shares[b], units.of_pair(a, b), settings.level) for a, b in exact_pairs]
             if not is_exact[i].all():
                 rest.append(i)
         found.update(((k, i), test) for k, test in enumerate(tests))
@@ -225,7 +225,7 @@ def _by_bootstrap(
             df = np.minimum(freedoms[a], freedoms[b])
             # Where many differences are infinite, the spread of the rest says little.
             error = np.where(spread.is_unbounded((i, k)).any(axis=0), np.nan, spread.error((i, k), df))
-            error *= np.sqrt(units.inflation)
+            error *= np.sqrt(units.of_pair(a, b).inflation)
             lower, upper, p = t_test(
                 difference_beyond_noise(estimates[i, a], estimates[i, b]), error, df, settings.level
             )

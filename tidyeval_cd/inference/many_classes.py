@@ -41,13 +41,13 @@ def class_influence(measure: Measure, tallies: Tallies) -> Array:
     for position in np.flatnonzero(is_held.any(axis=0)).tolist():
         own = tallies.ranking(RankingKey(position, "balanced" if is_balanced else "plain")).influence
         total += np.where(is_held[group, position], own, 0)
-    cell = group * len(cases.classes) + cases.target
+    cell = cases.class_cells()
     by_class = Grouping.of(len(cases), cell, is_held.size, cases.weight)
     # Each class counts alike whatever its size, so a case counts by how it differs from the rest of its class.
     weight = by_class.n[cell]
     total = total if is_balanced else total * weight
     size = weight if cases.weight_type == "frequency" else np.diff(by_class.bounds)[cell]
-    centred = (total - (by_class.sum(total) / by_class.n)[cell]) * np.sqrt(size / (size - 1))
+    centred = by_class.centred(total) * np.sqrt(size / (size - 1))
     # One case alone shows nothing of that, and is held against all the classes.
     alone = (measure.per_class(tallies) - measure.compute(tallies)[:, None]).ravel()[cell]
     total = np.where(size > 1, centred, alone) / weight
@@ -57,7 +57,7 @@ def class_influence(measure: Measure, tallies: Tallies) -> Array:
 def _df(units: Units) -> Array:
     """A case of a small class weighs more."""
     cases = units.cases
-    cell = cases.group_codes() * len(cases.classes) + cases.target
+    cell = cases.class_cells()
     return units.df(1 / np.bincount(cell, cases.weight)[cell])
 
 

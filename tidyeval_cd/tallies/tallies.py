@@ -177,7 +177,7 @@ class Tallies(Totals):
     def _balanced(self, counts: Counts) -> Grouping:
         cases, weights, support = self.cases, self.grouping.weights, counts.positives
         per_case = np.divide(1, support, out=np.zeros_like(support), where=support > 0)
-        cell = cases.group_codes() * len(cases.classes) + cases.target
+        cell = cases.class_cells()
         balanced = per_case.reshape(len(weights), -1).take(cell, axis=1)
         return replace(self.grouping, weights=balanced * weights if weights.size else balanced)
 

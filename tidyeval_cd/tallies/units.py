@@ -1,6 +1,7 @@
 """What was sampled independently: rows, repeated cases or clusters."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 
 import numpy as np
 
@@ -70,7 +71,21 @@ class Units:
     @once
     def inflation(self) -> Array:
         """What a variance is multiplied by to allow for training."""
-        return np.max([training_inflation(each, each.grouping()) for each in (self.cases, *self.others)], axis=0)
+        return self.inflations.max(axis=0)
+
+    @once
+    def inflations(self) -> Array:
+        """That of each model."""
+        return np.array([training_inflation(each, each.grouping()) for each in (self.cases, *self.others)])
+
+    def of_pair(self, first: int, second: int) -> "Units":
+        """The units for comparing two of the models, whatever the others are like."""
+        inflation = np.maximum(self.inflations[first], self.inflations[second])
+        if (inflation == self.inflation).all():
+            return self
+        pair = copy(self)
+        vars(pair)["inflation"] = inflation
+        return pair
 
     def total(self, sums_of: Callable[["Units"], Array]) -> Array:
         """Sums over all the units. A lazy frame adds them up over batches that split no unit."""
@@ -121,7 +136,7 @@ class Units:
     def class_sums(self) -> Array:
         """`size_sums` by group and class."""
         cases, n_classes = self.cases, len(self.cases.classes)
-        cell, copies = cases.group_codes() * n_classes + cases.target, self.copies
+        cell, copies = cases.class_cells(), self.copies
         if self.are_cases:
             return np.tile(Grouping.of(cell.size, cell, cases.n_groups * n_classes, copies).n, 3).reshape(
                 3, -1, n_classes
