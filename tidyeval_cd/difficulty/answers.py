@@ -109,7 +109,7 @@ def _of_result(result: Any, design: Design) -> AnswerSheet:
     for part in study.parts:
         cases = part.pooled()
         group = part.groups[cases.group_codes()]
-        own_keys = group * stride + (cases.rows() if cases.identity is None else cases.identity)
+        own_keys = group * stride + cases.names()
         found.append((study.task, cases, examples[keys.searchsorted(own_keys)]))
         models.append(study.keys[model_key].codes[group])
     merged, firsts = study.groups_without(model_key, *study.annotations)

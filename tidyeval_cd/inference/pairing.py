@@ -190,7 +190,7 @@ def _by_model(parts: Sequence[Part], model_of: Array, block_of: Array, n_blocks:
 
 
 def _aligned(models: list[Cases], gaps: "_Gaps") -> list[Cases]:
-    identity = np.concatenate([model.rows() if model.identity is None else model.identity for model in models])
+    identity = np.concatenate([model.names() for model in models])
     block = np.concatenate([model.group for model in models])
     # A batch's rows are counted from the start of the lazy frame.
     cases = combine(block, models[0].n_groups, identity - identity.min(), int(np.ptp(identity)) + 1)
@@ -236,7 +236,7 @@ class _Gaps:
             for name, model in zip(self.names, models, strict=True):
                 ours, theirs = getattr(first, role), getattr(model, role)
                 if ours is not theirs and (ours != theirs).any():
-                    identity = first.rows() if first.identity is None else first.identity
+                    identity = first.names()
                     raise UnpairedError(
                         f"Column {getattr(design, f'{role}_col')!r} ({role}_col) must agree between models, but "
                         f"differs between {self.names[0]!r} and {name!r}",

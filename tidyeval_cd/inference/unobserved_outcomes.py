@@ -96,6 +96,6 @@ def _class_weights(tallies: Tallies, by_difficulty: bool) -> Array:
     if not by_difficulty:
         return np.array([support, support])
     assert cases.if_right is not None and cases.if_wrong is not None
-    cell = cases.group_codes() * len(cases.classes) + cases.target
+    cell = cases.class_cells()
     by_class = Grouping.of(len(cases), cell, support.size, cases.weight)
     return np.array([by_class.sum(cases.if_right), by_class.sum(cases.if_wrong)]).reshape(2, *support.shape)
