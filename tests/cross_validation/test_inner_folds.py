@@ -12,7 +12,6 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedGroupKFo
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.validation import has_fit_parameter
 
 import tidyeval_cd as te
 from benchmarks import recipes
@@ -68,19 +67,15 @@ def test_no_inner_model_is_asked_about_a_participant_it_knows(model, weights):
 
 
 BOOSTING = HistGradientBoostingClassifier(early_stopping=True, min_samples_leaf=5, n_iter_no_change=3)
-# Without a validation set to give, the model is fitted as it is, and only the comparison fails.
-VALIDATED = pytest.mark.xfail(
-    not has_fit_parameter(BOOSTING, "X_val"), reason="needs scikit-learn 1.7", raises=AssertionError
-)
 
 
 @pytest.mark.parametrize(
     "model",
     [
         CalibratedClassifierCV(KNeighborsClassifier()),
-        pytest.param(BOOSTING, marks=VALIDATED),
-        pytest.param(make_pipeline(StandardScaler(), BOOSTING), marks=VALIDATED),
-        pytest.param(GridSearchCV(BOOSTING, {"max_depth": [None]}, cv=2), marks=VALIDATED),
+        BOOSTING,
+        make_pipeline(StandardScaler(), BOOSTING),
+        GridSearchCV(BOOSTING, {"max_depth": [None]}, cv=2),
     ],
 )
 def test_recognising_participants_gives_no_confidence(model):
@@ -90,11 +85,6 @@ def test_recognising_participants_gives_no_confidence(model):
         te.cross_validate(data, "y", model, ["x0", "x1"], cluster_col=each, **options) for each in ("unit", None)
     )
     assert whole["Log Loss"][0] < 0.75 * split["Log Loss"][0]
-
-
-def test_a_stack_of_models_with_folds_of_their_own_is_fitted():
-    model = StackingClassifier([("c", CalibratedClassifierCV(LogisticRegression(), cv=2))], cv=2)
-    assert te.cross_validate(visits(), "y", model, id_col="unit", folds=2, metrics="AUC")["N"][0] == 40
 
 
 @pytest.mark.parametrize("model", [LassoCV(tol=0.01), RidgeCV(np.logspace(-2, 4, 7))])

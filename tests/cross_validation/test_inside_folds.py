@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import sklearn
+from imblearn.ensemble import BalancedBaggingClassifier
 from imblearn.over_sampling import SMOTE, RandomOverSampler
 from imblearn.pipeline import make_pipeline as make_resampling_pipeline
 from imblearn.under_sampling import ClusterCentroids
@@ -172,8 +173,8 @@ def test_inner_folds_that_cannot_keep_rows_together(calls):
     data, search = visits().assign(w=2), GridSearchCV(KNeighborsClassifier(), {}, cv=THREE)
     with pytest.raises(te.InputError, match=r"copies of a weighted row.*number of folds"):
         te.cross_validate(data, "y", search, X, weight_col="w")
-    with pytest.raises(te.InputError, match=r"a participant's rows.*outermost"):
-        te.cross_validate(data, "y", make_resampling_pipeline(SMOTE(), GridSearchCV(Spy(), {})), X, id_col="id")
+    with pytest.raises(te.InputError, match=r"a participant's rows.*out of BalancedBaggingClassifier"):
+        te.cross_validate(data, "y", BalancedBaggingClassifier(GridSearchCV(Spy(), {})), X, id_col="id")
     te.cross_validate(data, "y", GridSearchCV(Spy(), {}, cv=THREE), X, id_col="id", folds=0.2)
     first, _, _, refit = (call["X"].index for call in calls)
     assert first.equals(refit[next(THREE.split(refit, data["y"][refit]))[0]])

@@ -17,7 +17,7 @@ from tidyeval_cd.formulas.estimates import Estimates, Notice
 from tidyeval_cd.labels import Labels
 from tidyeval_cd.learning.estimators import fitted_search, gives_probabilities
 from tidyeval_cd.learning.fit_arguments import FitArguments
-from tidyeval_cd.learning.inner_folds import make_inner_folds
+from tidyeval_cd.learning.group_carriers import without_carriers
 
 
 @dataclass(frozen=True)
@@ -88,13 +88,11 @@ def fit_fold(
             if recipe.pair_columns is not None:
                 features = np.asarray(features, np.float64)[:, recipe.pair_columns[rows]]
             start = time.perf_counter()
-            if "groups" in values:
-                make_inner_folds(model, targets[rows], values["groups"])
             model.fit(take_rows(features, rows), targets[rows], **arguments)
             seconds, parameters = time.perf_counter() - start, _chosen_parameters(model)
             tested = predict(model, take_rows(features, test), recipe.labels)
             trained = predict(model, take_rows(features, train), recipe.labels) if split.predicts_train else None
-        kept = packed(model) if split.keeps_model else None
+        kept = packed(without_carriers(model)) if split.keeps_model else None
     except Exception as error:
         return [failed(error, description, recipe.raises)]
     return [Fit(tested, trained, seconds, parameters, model=kept)]

@@ -19,6 +19,12 @@ _ARRAY_MODULES = tuple(
         "preprocessing._data", "svm", "tree",
     )
 )  # fmt: skip
+# These fit their members on the very rows that they are given, as a pipeline does but for its resamplers.
+_ON_ALL_ROWS = {
+    "AdaBoostClassifier", "ColumnTransformer", "FeatureUnion", "FixedThresholdClassifier", "OneVsRestClassifier",
+    "OutputCodeClassifier", "RFE", "SelectFromModel", "SelfTrainingClassifier",
+    "TransformedTargetRegressor", "VotingClassifier", "VotingRegressor",
+}  # fmt: skip
 
 
 def unfitted(name: Any, model: Any) -> Any:
@@ -35,16 +41,32 @@ def unfitted(name: Any, model: Any) -> Any:
         raise InputTypeError(f"Model {name!r} cannot be copied for each fold. {error}") from error
 
 
-def parts(value: Any) -> Iterator[Any]:
+def parts(value: Any, deep: bool = True) -> Iterator[Any]:
     """An estimator and everything among its parameters: steps, candidates, splitters, scorers and functions."""
     if isinstance(value, Mapping | list | tuple):
         for each in value.values() if isinstance(value, Mapping) else value:
-            yield from parts(each)
+            yield from parts(each, deep)
     elif value is not None and not isinstance(value, str | int | float | type):
         yield value
         # A frozen estimator is shared with its clones, and is never fitted.
-        if hasattr(value, "get_params") and not _is_frozen(value):
+        if deep and hasattr(value, "get_params") and not _is_frozen(value):
             yield from parts(value.get_params(deep=False))
+
+
+def children(model: Any) -> list[Any]:
+    """The estimators of any kind that it fits itself: steps, members, and a search's candidates."""
+    given = model.get_params(deep=False) if hasattr(model, "get_params") and not _is_frozen(model) else {}
+    return [each for each in parts(given, deep=False) if hasattr(each, "fit") and not _is_frozen(each)]
+
+
+def fits_on_all_rows(model: Any) -> bool:
+    return hasattr(model, "steps") or type(model).__name__ in _ON_ALL_ROWS
+
+
+def grids(model: Any) -> list[Mapping[str, Any]]:
+    """What a search tries."""
+    given = getattr(model, "param_grid", None) or getattr(model, "param_distributions", [])
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def members(model: Any) -> list[Any]:
@@ -136,8 +158,7 @@ def gives_probabilities(model: Any, as_called: bool = True) -> bool:
 
 def may_give_probabilities(model: Any) -> bool:
     """Whether it gives probabilities, or is a search that may choose a step which does."""
-    candidates = parts([getattr(model, "param_grid", None), getattr(model, "param_distributions", None)])
-    return any(gives_probabilities(each) for each in [model, *candidates])
+    return any(gives_probabilities(each) for each in [model, *parts(grids(model))])
 
 
 def needs_difficulty(model: Any) -> bool:
@@ -152,3 +173,7 @@ def splits_by_group(model: Any) -> bool:
 def resamples(pipeline: Any) -> bool:
     """Whether a step changes the rows, so that values given for each row no longer match them."""
     return any(hasattr(part, "fit_resample") for _, part in pipeline.steps)
+
+
+def is_resampler(part: Any) -> bool:
+    return hasattr(part, "fit_resample") and not hasattr(part, "steps")

@@ -18,7 +18,16 @@ from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from tidyeval_cd.learning.estimators import is_search, members, needs_difficulty, parts, resamples, splits_by_group
+from tidyeval_cd.learning.estimators import (
+    grids,
+    is_search,
+    members,
+    needs_difficulty,
+    parts,
+    resamples,
+    splits_by_group,
+)
+from tidyeval_cd.learning.group_carriers import Carrier
 
 WEIGHT = "sample_weight"
 # These hand the weights to their members without routing, though `fit` does not name them.
@@ -172,8 +181,7 @@ def score_request(scorer: Any, names: list[str]) -> MetadataRequest:
 
 def _swapped(search: Any) -> Iterator[Any]:
     """The search's estimator with each step that its grid may put in, or None where that cannot be built alone."""
-    grids = getattr(search, "param_grid", None) or getattr(search, "param_distributions", [])
-    for grid in grids if isinstance(grids, list | tuple) else [grids]:
+    for grid in grids(search):
         for key, values in grid.items():
             if isinstance(values, list | tuple) and any(hasattr(part, "fit") for part in parts(values)):
                 for value in values:
@@ -184,6 +192,8 @@ def _swapped(search: Any) -> Iterator[Any]:
 
 
 def _group_names(model: Any) -> list[str]:
+    if isinstance(model, Carrier):
+        return ["groups"]
     if hasattr(model, "steps"):
         names = [f"{step}__{name}" for step, part in model.steps for name in _group_names(part)]
         return [] if resamples(model) else names
