@@ -5,7 +5,8 @@ import pandas as pd
 import polars as pl
 import pytest
 from pytest import approx
-from scipy.special import logit, ndtr, ndtri
+from scipy.special import expit, logit, ndtr, ndtri
+from scipy.stats import norm
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
@@ -27,6 +28,50 @@ def test_the_metrics_are_those_of_new_cases(auc, aim):
     assert [found[name].mean() for name in truth] == approx([each.mean() for each in truth.values()], abs=0.02)
     best = shift - ndtri(0.9) if aim else shift / 2
     assert ((logit(found["Cutoff Lower"]) <= best) & (best <= logit(found["Cutoff Upper"]))).mean() >= 0.9
+
+
+@pytest.mark.filterwarnings("ignore:The AUC is below", "ignore::tidyeval_cd.UndefinedMetricWarning")
+@pytest.mark.parametrize(
+    ("positives", "auc", "metric", "bound", "allowed"),
+    [
+        (20, 0.75, "Pos Pred Value", 0.5, 0.03),
+        (50, 0.85, "Neg Pred Value", 0.95, 0.015),
+        (20, 0.5, "Pos Pred Value", 0.5, 0.07),
+    ],
+)
+def test_a_bounded_predictive_value_is_that_of_new_cases(positives, auc, metric, bound, allowed):
+    data = recipes.binormal(np.random.default_rng(0), positives, 100 - positives, auc, 300)
+    found = te.best_cutoff(data, "y", "p", by="run", at_least={metric: bound}, metrics=[])
+    side, score = 1 if metric == "Pos Pred Value" else -1, logit(found["Cutoff"])
+    called = positives * ndtr(side * (ndtri(auc) * 2**0.5 - score)), (100 - positives) * ndtr(-side * score)
+    assert (found[metric] - called[side < 0] / sum(called)).mean() == approx(0, abs=allowed)
+
+
+def test_every_form_of_a_predictive_value_agrees():
+    own = te.Metric("Own", lambda counts: counts.tp / (counts.tp + counts.fp))
+    metrics = ["ppv", "d_ppv", "False Discovery Rate", own]
+    data = recipes.binormal(np.random.default_rng(0), 20, 80, 0.7, 1).assign(d=0.5)
+    found = row(te.best_cutoff(data, "y", "p", difficulty_col="d", at_least={"ppv": 0.4}, metrics=metrics))
+    others = [found["Own"], found["d_Pos Pred Value"], 1 - found["False Discovery Rate"]]
+    assert others == approx([found["Pos Pred Value"]] * 3)
+
+
+@pytest.mark.parametrize(("positives", "bound"), [(20, 0.95), (8, 0.9)])
+@pytest.mark.parametrize("metric", ["Sensitivity", "Specificity"])
+def test_the_interval_reaches_a_cutoff_beyond_the_last_case_of_a_class(positives, bound, metric):
+    data = recipes.binormal(np.random.default_rng(0), positives, 60, 0.85, 150)
+    best = expit(ndtri(0.85) * 2**0.5 - ndtri(bound))
+    if metric == "Specificity":
+        data, best = data.assign(y=1 - data["y"], p=1 - data["p"]), 1 - best
+    found = te.best_cutoff(data, "y", "p", by="run", at_least={metric: bound}, metrics=[])
+    assert ((found["Cutoff Lower"] <= best) & (best <= found["Cutoff Upper"])).mean() >= 0.925
+
+
+def test_the_interval_narrows_to_that_of_a_quantile():
+    data = recipes.binormal(np.random.default_rng(0), 2000, 2000, 0.8, 20)
+    found = te.best_cutoff(data, "y", "p", by="run", at_least={"Sensitivity": 0.9}, metrics=[])
+    error = (0.9 * 0.1 / 2000) ** 0.5 / norm.pdf(ndtri(0.9))
+    assert (logit(found["Cutoff Upper"]) - logit(found["Cutoff Lower"])).mean() == approx(2 * 1.96 * error, rel=0.25)
 
 
 @pytest.mark.filterwarnings("ignore:The AUC is below")  # As it is in some of a hundred runs of noise.

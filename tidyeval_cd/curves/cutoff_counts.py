@@ -101,6 +101,16 @@ class CutoffCounts:
         return self.values(lambda curve: measure_along(curve, measures), points)
 
 
+def counts_under(cases: Cases, weights: Array, support: Array, tried: Array) -> CutoffCounts:
+    """The counts under each row of weights, with the classes as large as in the whole sample."""
+    return CutoffCounts(Tallies(cases).reweighted(weights * class_factors(cases, weights, support)), None, tried)
+
+
+def class_factors(cases: Cases, weights: Array, support: Array) -> Array:
+    totals = np.stack([weights[:, cases.target == label].sum(axis=1) for label in (0, 1)], axis=1)
+    return np.divide(support, totals, out=np.zeros(totals.shape), where=totals > 0).take(cases.target, axis=1)
+
+
 def _at(tallies: Tallies, falling: Array) -> Curve:
     """The scores are binned, not sorted."""
     cases, n_groups, n_bins = tallies.cases, tallies.grouping.size, falling.size + 1

@@ -51,8 +51,13 @@ class CutoffRule:
     def measures(self) -> list[Measure]:
         return list(dict.fromkeys([self.goal, *(bound.measure for bound in self.bounds)]))
 
-    def choose(self, counts: CutoffCounts, has_raw_scores: bool, or_nearest: bool = False) -> tuple[Array, Array]:
-        """Each group's best point and its cutoff. If no point meets the bounds, that is NaN or else the nearest."""
+    @property
+    def strictest(self) -> int | None:
+        """The end of the curve toward which all the bounds push: 0 calls no case positive, and -1 every case."""
+        return {"Sensitivity": 0, "Specificity": -1}.get(_counterpart(self.bounds))
+
+    def best_points(self, counts: CutoffCounts, has_raw_scores: bool, or_nearest: bool) -> tuple[Array, Array]:
+        """All the points that are best in their group, and each group's cutoff for calling nothing positive."""
         values, starts = counts.metrics(self.measures), counts.bounds[:-1]
         merit = self.goal.merit(values[self.goal.name])
         # The cutoff that calls nothing positive: `evaluate` takes none above 1.
@@ -65,7 +70,11 @@ class CutoffRule:
             merit[~(shortfall <= allowed)] = np.nan
         best = np.fmax.reduceat(merit, starts)
         floor = best - _TOLERANCE * np.abs(np.where(np.isinf(best), 0, best))
-        points = np.flatnonzero(merit >= np.repeat(floor, np.diff(counts.bounds)))
+        return np.flatnonzero(merit >= np.repeat(floor, np.diff(counts.bounds))), top
+
+    def choose(self, counts: CutoffCounts, has_raw_scores: bool, or_nearest: bool = False) -> tuple[Array, Array]:
+        """Each group's best point and its cutoff. If no point meets the bounds, that is NaN or else the nearest."""
+        (points, top), starts = self.best_points(counts, has_raw_scores, or_nearest), counts.bounds[:-1]
         youden = counts.values(_youden_where_defined, points)["J"]
         ranked = points[np.lexsort([-np.round(youden, 10), counts.group[points]])]
         firsts = np.searchsorted(counts.group[points], np.arange(starts.size + 1))
@@ -104,11 +113,15 @@ def _cost(costs: Mapping[str, float]) -> Metric:
     return Metric("Cost", lambda c: (tp * c.tp + fp * c.fp + fn * c.fn + tn * c.tn) / c.n, better="lower")
 
 
+def _counterpart(bounds: list[Bound]) -> str:
+    sides = {_COUNTERPART.get(bound.measure.metric.name, "Youden J") for bound in bounds}
+    return sides.pop() if len(sides) == 1 else "Youden J"
+
+
 def _goal(study: Study, metric: str | Metric | None, bounds: list[Bound]) -> Measure:
     if metric is None:
-        sides = {_COUNTERPART.get(bound.measure.metric.name, "Youden J") for bound in bounds}
         is_weighed = bool(bounds) and all(bound.measure.by_difficulty for bound in bounds)
-        metric = "d_" * is_weighed + (sides.pop() if len(sides) == 1 else "Youden J")
+        metric = "d_" * is_weighed + _counterpart(bounds)
     goal = _one_measure(study, "metric", metric)
     if goal.metric.better is None:
         raise InputError(f"{goal.name!r} has no better direction. Bound it with at_least or at_most instead.")

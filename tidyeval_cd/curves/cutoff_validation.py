@@ -1,13 +1,15 @@
-"""Choosing a cutoff again on parts of the cases: how it does on the others, and how far it moves."""
+"""Choosing a cutoff again on parts of the cases: how it does on the others."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array
-from tidyeval_cd.cases import Cases
-from tidyeval_cd.curves.cutoff_counts import CutoffCounts, measure_along, pick
+from tidyeval_cd.curves.cutoff_counts import CutoffCounts, class_factors, counts_under, measure_along, pick
+from tidyeval_cd.curves.cutoff_interval import Resamples, areas
+from tidyeval_cd.curves.cutoff_predictive_values import chance_cases, is_predictive, predictive_counts
 from tidyeval_cd.curves.cutoff_rule import Bound, CutoffRule
 from tidyeval_cd.inference.resampling import GroupSample, samples
 from tidyeval_cd.metrics.measures import Measure
@@ -18,11 +20,9 @@ from tidyeval_cd.tallies.tallies import Tallies
 from tidyeval_cd.tallies.units import Units
 
 ENDS = ("Cutoff Lower", "Cutoff Upper")
-_FOLDS, _REPEATS, _RESAMPLES, _STRATIFIED = 10, 5, 200, 1000
+_FOLDS, _REPEATS, _STRATIFIED = 10, 5, 1000
 # The cutoffs that are tried lie at these distances from the chosen one, counted in scores, and at even steps.
 _DISTANCES, _STEPS = np.unique((1.2 ** np.arange(120)).astype(np.int64)), 100
-# The weights that are held at a time.
-_BATCH = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -55,32 +55,29 @@ class CutoffValidation:
 
     def _of_sample(self, sample: GroupSample, tried: Array, support: Array) -> list[float]:
         cases, random = sample.models[0], np.random.default_rng(self.seed)
-        at_hand = _counts(cases, sample.on_cases(sample.copies[None] * 1.0), support, tried)
+        at_hand = counts_under(cases, sample.on_cases(sample.copies[None] * 1.0), support, tried)
         gaps = [_gap(bound, at_hand) for bound in self.rule.bounds]
-        held_out = [self._held_out(sample, tried, support, gaps, random) for _ in range(_REPEATS)]
-        plain, weighed = (_summed([getattr(c, name) for c in held_out], _REPEATS) for name in ("counts", "d_counts"))
-        assert plain is not None
-        values = measure_along(Curve(np.arange(2), np.zeros(1, int), np.zeros(1), plain, weighed), self.measures)
-        return [*(each[0] for each in values.values()), *self._interval(sample, at_hand, support, random)]
+        rounds = [self._held_out(sample, tried, support, gaps, random) for _ in range(_REPEATS)]
+        resamples, n_units = Resamples.of(self.rule, sample, support, tried, random), sample.copies.sum()
+        values = self._expected(rounds, at_hand.curve, chance_cases(areas(at_hand)[0], resamples.auc) / n_units)
+        ends = resamples.interval(tried, self.level, cases.form == "scores")
+        return [*values, *(ends if n_units > 1 else [np.nan] * 2)]
 
-    def _interval(
-        self, sample: GroupSample, at_hand: CutoffCounts, support: Array, random: np.random.Generator
-    ) -> Array:
-        """The cutoffs that call as many more, or fewer, cases positive as the bootstrap's do at either end.
-
-        Resamples hold no new scores, so they can move the cutoff one way only if it lies at the edge of a class.
-        """
-        cases, tried, size = sample.models[0], at_hand.threshold, max(_BATCH // sample.cost, 1)
-        draws = sample.draws(random.bit_generator, [min(size, left) for left in range(_RESAMPLES, 0, -size)])
-        is_raw, called = cases.form == "scores", at_hand.curve.counts.called_positive
-        found = [self.rule.choose(_counts(cases, weights, support, tried), is_raw) for weights in draws]
-        reached = np.concatenate([called[points % tried.size][~np.isnan(cutoffs)] for points, cutoffs in found])
-        if 2 * reached.size < _RESAMPLES or sample.copies.sum() < 2:
-            return np.full(2, np.nan)
-        middle = called[self.rule.choose(at_hand, is_raw)[0][0]]
-        margin = np.abs(np.quantile(reached, [0.5 - self.level / 2, 0.5 + self.level / 2]) - middle).max()
-        places = called.round(6).searchsorted(np.round([middle + margin, middle - margin], 6))
-        return np.minimum(tried[np.clip([places[0] + 1, places[1]], 0, tried.size - 1)], np.inf if is_raw else 1)
+    def _expected(self, rounds: list[Curve], at_hand: Curve, chance: float) -> list[float]:
+        """Each measure, from the held-out counts of all the folds."""
+        points = np.searchsorted(-at_hand.threshold, -np.concatenate([each.threshold for each in rounds]))
+        summed: list[Any] = [None, None]
+        predictive: list[Any] = [None, None]
+        for kind, name in enumerate(["counts", "d_counts"]):
+            if (whole := getattr(at_hand, name)) is not None:
+                folds = _joined([getattr(each, name) for each in rounds])
+                summed[kind] = folds.map(lambda cells: cells.sum(keepdims=True) / _REPEATS)
+                predictive[kind] = predictive_counts(folds, whole, points, _REPEATS, chance)
+        plain, evened = (
+            measure_along(Curve(np.arange(2), np.zeros(1, int), np.zeros(1), *each), self.measures)
+            for each in (summed, predictive)
+        )
+        return [(evened if is_predictive(each) else plain)[each.name][0] for each in self.measures]
 
     def _held_out(
         self, sample: GroupSample, tried: Array, support: Array, gaps: list[Array], random: np.random.Generator
@@ -90,10 +87,10 @@ class CutoffValidation:
         turns = (random.permutation(_FOLDS) + random.random()) / _FOLDS
         limits = (np.repeat(low + turns * (high - low), tried.size) for low, high in gaps)
         bounds = [replace(bound, limit=each) for bound, each in zip(self.rule.bounds, limits, strict=True)]
-        training = _counts(cases, sample.on_cases(sample.copies - dealt), support, tried)
+        training = counts_under(cases, sample.on_cases(sample.copies - dealt), support, tried)
         points, cutoffs = replace(self.rule, bounds=bounds).choose(training, cases.form == "scores", or_nearest=True)
         tested = sample.on_cases(dealt) * ~np.isnan(cutoffs)[:, None]
-        tested *= _class_factors(cases, tested.sum(axis=0, keepdims=True), support)
+        tested *= class_factors(cases, tested.sum(axis=0, keepdims=True), support)
         return pick(CutoffCounts(Tallies(cases).reweighted(tested), None, tried).curve, points)
 
 
@@ -114,16 +111,6 @@ def _dealt(sample: GroupSample, random: np.random.Generator) -> Array:
     return np.bincount(cell, minlength=_FOLDS * n_units).reshape(_FOLDS, n_units) * 1.0
 
 
-def _counts(cases: Cases, weights: Array, support: Array, tried: Array) -> CutoffCounts:
-    """The counts under each row of weights, with the classes as large as in the whole sample."""
-    return CutoffCounts(Tallies(cases).reweighted(weights * _class_factors(cases, weights, support)), None, tried)
-
-
-def _class_factors(cases: Cases, weights: Array, support: Array) -> Array:
-    totals = np.stack([weights[:, cases.target == label].sum(axis=1) for label in (0, 1)], axis=1)
-    return np.divide(support, totals, out=np.zeros(totals.shape), where=totals > 0).take(cases.target, axis=1)
-
-
 def _gap(bound: Bound, counts: CutoffCounts) -> Array:
     """The limits that allow the same cutoffs as this one.
 
@@ -137,6 +124,5 @@ def _gap(bound: Bound, counts: CutoffCounts) -> Array:
     return bound.sign * np.array([signed[~is_met].max(), signed[is_met].min()])
 
 
-def _summed(counts: Sequence[Counts | None], n_repeats: int) -> Counts | None:
-    cells = [np.array([each.tp, each.fp, each.fn, each.tn]) for each in counts if each is not None]
-    return Counts(*np.sum(cells, axis=(0, 2))[:, None] / n_repeats) if cells else None
+def _joined(counts: Sequence[Counts]) -> Counts:
+    return Counts(*np.hstack([[each.tp, each.fp, each.fn, each.tn] for each in counts]))
