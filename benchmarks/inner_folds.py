@@ -49,7 +49,7 @@ def visits(random, n=60, rows=5):
 def log_loss(data, cluster_col):
     options = {"folds": "fold", "metrics": "Log Loss", "nested": False, "train_metrics": False, "progress": False}
     result = te.cross_validate(data, "y", MODELS, recipes.features_of(data), cluster_col=cluster_col, **options)
-    return result["Log Loss"].to_numpy()
+    return result.set_index("Model").loc[list(MODELS), "Log Loss"].to_numpy()
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from imblearn.combine import SMOTETomek
 from imblearn.ensemble import BalancedBaggingClassifier
 from imblearn.over_sampling import SMOTE, SMOTENC, RandomOverSampler
 from imblearn.pipeline import make_pipeline as resampling
-from imblearn.under_sampling import RandomUnderSampler
+from imblearn.under_sampling import InstanceHardnessThreshold, RandomUnderSampler
 from scipy import sparse
 from sklearn import ensemble, model_selection
 from sklearn.base import is_classifier
@@ -193,7 +193,9 @@ def test_an_encoder_does_not_give_a_participant_their_own_outcome():
 def test_a_support_vector_machine_scales_its_margins_on_other_participants(n_classes):
     data, options = visits(n_classes), {"metrics": "Log Loss", "folds": 3}
     # So narrow a kernel knows each participant, and nothing of any other.
-    assert fit(SVC(gamma=1e6, probability=True), data, **options)["Log Loss"][0] < 1.05 * np.log(n_classes)
+    assert fit(make_pipeline(SVC(gamma=1e6, probability=True)), data, **options)["Log Loss"][0] < 1.05 * np.log(
+        n_classes
+    )
     data = data[:50].assign(x1=lambda d: d["x1"].clip(-9, 9))
     ours, own = (
         fit(SVC(probability=True), data, cluster_col=each, **options)["Log Loss"][0] for each in ("unit", None)
@@ -231,6 +233,7 @@ def test_a_stack_may_end_in_another_library(final, shared):
     [
         (ensemble.AdaBoostRegressor(LassoCV(), n_estimators=1), "LassoCV within AdaBoostRegressor"),
         (BalancedBaggingClassifier(CALIBRATED, 1), "CalibratedClassifierCV within BalancedBaggingClassifier"),
+        (resampling(InstanceHardnessThreshold(estimator=TREE), TREE), "InstanceHardnessThreshold"),
         (RidgeCV(store_cv_results=True), "RidgeCV"),
     ],
 )

@@ -66,11 +66,11 @@ def test_evaluate_has_the_same_interval_in_memory_and_lazily(design, monkeypatch
         assert_same({end: found[f"{end} CI"] for end in ("Lower", "Upper")}, expected[["Lower", "Upper"]])
 
 
-@pytest.mark.parametrize(("n", "least"), [(30, 0.8), (200, 0.9)])
+@pytest.mark.parametrize(("n", "least"), [(30, 0.85), (200, 0.9)])
 def test_rmse_with_heavy_tails(n, least):
-    random = np.random.default_rng(0)
+    random, runs = np.random.default_rng(0), 80_000 // n
     data = pd.DataFrame(
-        {"run": np.arange(400).repeat(n), "y": 0.5, "p": 0.5 + random.lognormal(size=400 * n) - np.e**0.5}
+        {"run": np.arange(runs).repeat(n), "y": 0.5, "p": 0.5 + random.lognormal(size=runs * n) - np.e**0.5}
     )
     found = te.confidence_intervals(data, "y", "p", by="run", metrics="RMSE", n_boot=100)
     assert coverage(found, (np.e * (np.e - 1)) ** 0.5) >= least

@@ -19,15 +19,16 @@ def reaches(level: float, df: Array, limits: Limits, skew: Array, tail_df: Array
     """How many standard errors an interval reaches down and up: Student's t, and Johnson's term on the skewed side.
 
     If that side has no limit, the sample is apt to lack the largest values, and to understate its skewness. There the
-    term counts twice, and the degrees of freedom are at most `tail_df`.
+    term counts twice, or up to three times in a small sample, and the degrees of freedom are at most `tail_df`.
     """
     if not skew.any():
         return np.tile(critical_t(level, df), (2, 1))
-    found = []
+    # Set so that RMSE covers 85% in 30 rows of lognormal errors, and under 98% in normal ones.
+    found, times = [], 2 + 29 / np.maximum(df, 29)
     for limit, lean in zip(limits, (np.maximum(-skew, 0), np.maximum(skew, 0)), strict=True):
         is_open = np.isinf(limit) & (lean > 0)
         critical = critical_t(level, np.where(is_open, np.minimum(df, tail_df), df))
-        found.append(critical + (1 + is_open) * lean * (2 * critical**2 + 1) / 6)
+        found.append(critical + np.where(is_open, times, 1) * lean * (2 * critical**2 + 1) / 6)
     return np.array(found)
 
 

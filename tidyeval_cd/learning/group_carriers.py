@@ -83,7 +83,8 @@ class Carrier:
             arguments["groups"] = groups
         with (
             config_context(enable_metadata_routing=is_routed and self._plain_routing() is not None),
-            setting(self, _is_fitting=True),
+            # Any copy that it makes of itself is fitted on other rows.
+            setting(self, _is_fitting=True, _handed=None),
             self._handing_on(groups),
         ):
             result = fit_with_whole_groups(self, fit, X, y, groups, arguments)

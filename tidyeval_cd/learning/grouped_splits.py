@@ -19,7 +19,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.errors import FitError
-from tidyeval_cd.learning.estimators import is_search, splits_by_group
+from tidyeval_cd.learning.estimators import is_resampler, is_search, splits_by_group
 from tidyeval_cd.learning.folds import FoldUnits
 
 Splits = list[tuple[Array, Array]]
@@ -39,7 +39,8 @@ def can_split_whole(part: Any) -> bool:
         needs_shortcut = getattr(part, "store_cv_results", False) or getattr(part, "alpha_per_target", False)
         allowed = getattr(part, "_parameter_constraints", {}).get("cv", ())
         takes_splits = any(each == "cv_object" for each in allowed) and not needs_shortcut
-        return takes_splits or is_search(part) or splits_by_group(part)
+        # InstanceHardnessThreshold declares that it takes splits, but needs a number.
+        return (takes_splits and not is_resampler(part)) or is_search(part) or splits_by_group(part)
     takes_rows = has_fit_parameter(part, "X_val") or hasattr(part, "_make_validation_split")
     return isinstance(part, SVC | NuSVC) or takes_rows or _splitting_method(part) is not None
 
