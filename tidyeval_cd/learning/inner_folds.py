@@ -34,7 +34,7 @@ def with_grouped_folds(name: Any, model: Any, copies_rows: bool, n_rows: float) 
     model = clone(model)
     if copies_rows or any(map(is_resampler, parts(model))):
         n_rows = np.inf
-    plan = _Plan(name, copies_rows, n_rows)
+    plan = _GroupingPlan(name, copies_rows, n_rows)
     with config_context(enable_metadata_routing=True):
         plan.prepare(model)
     is_routed = any(map(routes_groups, parts(model)))
@@ -52,7 +52,7 @@ def with_grouped_folds(name: Any, model: Any, copies_rows: bool, n_rows: float) 
     return model, is_routed
 
 
-class _Plan:
+class _GroupingPlan:
     """Makes a carrier of each estimator that needs the groups, and of all those around it."""
 
     def __init__(self, name: Any, copies_rows: bool, n_rows: float) -> None:
