@@ -235,7 +235,7 @@ def _prepared(
 ) -> tuple[Any, FitArguments]:
     is_routed = False
     if copies_rows or dataset.participants is not None:
-        model, is_routed = with_grouped_folds(name, model, bool(dataset.cases.classes), copies_rows, len(dataset))
+        model, is_routed = with_grouped_folds(name, model, copies_rows, len(dataset))
     return with_fit_arguments(model, available, is_routed)
 
 
