@@ -13,7 +13,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import recipes
-from scipy.special import expit, logit, ndtr, ndtri
+from scipy.special import expit, logit
 from sklearn import clone, metrics as sk
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -333,31 +333,6 @@ def heavy_tails(runs):
         row(name, *cells)
 
 
-def cutoffs(runs):
-    """The truth is each chosen cutoff's value in the population."""
-    header("Positives, negatives, AUC", "Metric", "On new cases", "Reported", "In sample", "Cutoff covered, %")
-    random = np.random.default_rng(0)
-    aims = {"Youden J": {}, "Sensitivity": {"at_least": {"Sensitivity": 0.9}}, "F1": {"metric": "F1"}}
-    for (m, n, auc), (metric, aim) in product(
-        [(20, 80, 0.75), (20, 80, 0.5), (8, 40, 0.85), (150, 350, 0.8)], aims.items()
-    ):
-        data, shift = recipes.binormal(random, m, n, auc, 3 * runs), ndtri(auc) * 2**0.5
-        chosen, naive = (te.best_cutoff(data, "y", "p", by="run", in_sample=each, **aim) for each in (False, True))
-
-        def true(score, m=m, n=n, shift=shift, metric=metric):
-            hits, alarms = ndtr(shift - score), ndtr(-score)
-            return {"Youden J": hits - alarms, "Sensitivity": hits, "F1": 2 * m * hits / (m + m * hits + n * alarms)}[
-                metric
-            ]
-
-        grid = np.linspace(-5, 5, 10_001)
-        best = shift - ndtri(0.9) if "at_least" in aim else grid[true(grid).argmax()]
-        ends = logit(chosen[["Cutoff Lower", "Cutoff Upper"]]).set_axis(["Lower", "Upper"], axis=1)
-        means = (each.mean() for each in (true(logit(chosen["Cutoff"])), chosen[metric], naive[metric]))
-        has_best = auc > 0.5 or "at_least" in aim
-        row(f"{m}, {n}, {auc}", metric, *(f"{mean:.3f}" for mean in means), percent(covers(ends, best)) * has_best)
-
-
 def chance(runs):
     header("By chance", "%")
     metrics = ["Balanced Accuracy", "Accuracy", "F1", "Sensitivity", "Specificity", "AUC"]
@@ -407,7 +382,6 @@ SECTIONS = [
     clusters,
     few_positives,
     heavy_tails,
-    cutoffs,
     chance,
     stratification,
 ]

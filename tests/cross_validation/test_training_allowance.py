@@ -96,4 +96,5 @@ def test_a_third_model_does_not_change_the_test_of_two():
         te.compare_models(te.cross_validate(data, ["y ~ x0", "y ~ x0 + x6", *more], metrics="RMSE"), reference="y ~ x0")
         for more in ([], ["y ~ (.)^2"])
     )
-    assert three["P"][1] == approx(two["P"][0])
+    # Only the resamples differ. The third model's allowance would double the width.
+    assert (three["Upper"] - three["Lower"])[1] == approx((two["Upper"] - two["Lower"])[0], rel=0.1)

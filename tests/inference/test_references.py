@@ -185,7 +185,9 @@ def test_skewed_errors_get_johnsons_term():
     data = pd.DataFrame({"y": np.arange(25) + 0.5}).assign(p=lambda d: d.y + errors)
     t, error = stats.t.ppf(0.975, 24), stats.sem(errors)
     long = stats.t.ppf(0.975, min(24, 2 * 25 / stats.kurtosis(errors, fisher=False)))
-    steps = np.array([-t, long + 3 * stats.skew(errors) / 5 * (2 * long**2 + 1) / 6]) * error
+    steps = (
+        np.array([-t, long + 3 * stats.skew(errors) / 5 * (2 * min(long, stats.t.ppf(0.975, 7)) ** 2 + 1) / 6]) * error
+    )
     bias, mae = (ends(te.confidence_intervals(data, "y", "p", metrics=m, n_boot=40_000)) for m in ("Bias", "MAE"))
     assert bias == pytest.approx(errors.mean() + steps, abs=0.03 * error)
     assert np.log(mae) == pytest.approx(np.log(errors.mean()) + steps / errors.mean(), abs=0.03 * error)

@@ -7,6 +7,7 @@ from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.score_intervals import Interval, critical_z
 
 Limits = tuple[float, float]
+_FEWEST_TAIL_DF = 7
 
 
 def critical_t(level: float, df: Array) -> Array:
@@ -28,7 +29,9 @@ def reaches(level: float, df: Array, limits: Limits, skew: Array, tail_df: Array
     for limit, lean in zip(limits, (np.maximum(-skew, 0), np.maximum(skew, 0)), strict=True):
         is_open = np.isinf(limit) & (lean > 0)
         critical = critical_t(level, np.where(is_open, np.minimum(df, tail_df), df))
-        found.append(critical + np.where(is_open, times, 1) * lean * (2 * critical**2 + 1) / 6)
+        # Else one outlier could carry the end past the largest error.
+        capped = np.minimum(critical, critical_t(level, np.minimum(df, _FEWEST_TAIL_DF)))
+        found.append(critical + np.where(is_open, times, 1) * lean * (2 * capped**2 + 1) / 6)
     return np.array(found)
 
 
