@@ -9,7 +9,7 @@ from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.checks import check_flag
 from tidyeval_cd.cross_validation.fitting import Fit
 from tidyeval_cd.cross_validation.kept_models import PICKLE
-from tidyeval_cd.cross_validation.running import Run
+from tidyeval_cd.cross_validation.run import Run
 from tidyeval_cd.errors import InputError
 from tidyeval_cd.formulas.estimates import coefficients_table
 from tidyeval_cd.inputs.selection import fold_name

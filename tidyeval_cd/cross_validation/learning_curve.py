@@ -14,7 +14,8 @@ from tidyeval_cd.cross_validation.folds import Fold, fold_columns, make_folds
 from tidyeval_cd.cross_validation.joint_folds import joint_folds, repeats_of_few_folds
 from tidyeval_cd.cross_validation.models import read_models
 from tidyeval_cd.cross_validation.outcome import SETS, Outcome, check_layout, will_rank
-from tidyeval_cd.cross_validation.running import Run, fit_all
+from tidyeval_cd.cross_validation.run import Run
+from tidyeval_cd.cross_validation.running import fit_all
 from tidyeval_cd.design.arguments import FeatureCols, FitOptions
 from tidyeval_cd.design.design import Design
 from tidyeval_cd.design.signatures import takes_options
@@ -76,8 +77,8 @@ def learning_curve(
     dataset = read_dataset(data, design, estimators, feature_cols, fold_columns(options["folds"]))
     tables = check_layout(dataset, next(iter(estimators)), [RESULTS] if check_flag("nested", nested) else False)
     folds, ranks = make_folds(dataset, options), will_rank(dataset, tables)
-    joint = joint_folds(dataset, folds, options["random_state"] or 0) if ranks else []
-    by_size = _shrunk(folds, joint, dataset.fold_units(), train_sizes, options["random_state"] or 0)
+    joint = joint_folds(dataset, folds, options["random_state"]) if ranks else []
+    by_size = _shrunk(folds, joint, dataset.fold_units(), train_sizes, options["random_state"])
     few = repeats_of_few_folds(folds, joint, len(dataset))
     runs = [
         Run(name, sized[: len(folds)], True, size, sized[len(folds) :], few)

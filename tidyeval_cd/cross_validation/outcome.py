@@ -13,7 +13,7 @@ from tidyeval_cd.cross_validation.fitting import Fit
 from tidyeval_cd.cross_validation.folds import Fold
 from tidyeval_cd.cross_validation.kept_models import FITTED_MODELS, FOLDS
 from tidyeval_cd.cross_validation.ranking import aligned_scores, positions_among
-from tidyeval_cd.cross_validation.running import Run
+from tidyeval_cd.cross_validation.run import Run
 from tidyeval_cd.cross_validation.scoring import BATCH_ROWS, predicted_parts, score_fits
 from tidyeval_cd.errors import InputError, listing
 from tidyeval_cd.evaluation.nested import TABLE_NAMES, NestedChoice, choose_tables, requested_tables

@@ -10,7 +10,7 @@ from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.cases import Cases
 from tidyeval_cd.cross_validation.dataset import Dataset
 from tidyeval_cd.cross_validation.folds import Fold
-from tidyeval_cd.cross_validation.running import Run
+from tidyeval_cd.cross_validation.run import Run
 from tidyeval_cd.cross_validation.scoring import predicted_parts
 from tidyeval_cd.inputs.participants import merge_ids
 from tidyeval_cd.tallies.alignment import with_folds_aligned

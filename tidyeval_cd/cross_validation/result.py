@@ -17,7 +17,8 @@ from tidyeval_cd.cross_validation.joint_folds import joint_folds, repeats_of_few
 from tidyeval_cd.cross_validation.kept_models import FITTED_MODELS, FOLDS
 from tidyeval_cd.cross_validation.models import read_models
 from tidyeval_cd.cross_validation.outcome import Outcome, check_layout, will_rank
-from tidyeval_cd.cross_validation.running import Run, fit_all
+from tidyeval_cd.cross_validation.run import Run
+from tidyeval_cd.cross_validation.running import fit_all
 from tidyeval_cd.design.design import Design
 from tidyeval_cd.evaluation.nested import NestedChoice, nested_columns
 from tidyeval_cd.evaluation.result import scores_table
@@ -57,7 +58,7 @@ class FitCall:
         tables, schemes = check_layout(dataset, next(iter(self.models)), nested), folds_by_count()
         if None not in schemes:
             dataset.study.refuse_keys_named([FOLDS])
-        ranks, seed = will_rank(dataset, tables), self.options["random_state"] or 0
+        ranks, seed = will_rank(dataset, tables), self.options["random_state"]
         joint = {count: joint_folds(dataset, folds, seed) if ranks else [] for count, folds in schemes.items()}
         few = {count: repeats_of_few_folds(folds, joint[count], len(dataset)) for count, folds in schemes.items()}
         scores_training = train_metrics and RESULTS in tables

@@ -32,7 +32,7 @@ def result_of(data: Any, design: Design, function: str, requested: list[str] | N
         return _lazy_result(data, design, Purpose(function, needs_units=True), requested)
     keeps_cases = requested is None or PREDICTIONS in requested
     purpose = Purpose(function, keeps_details=keeps_cases, needs_units=True, records_rows=keeps_cases)
-    study = open_study(data, design, replace(purpose, merges_rows=not keeps_cases))
+    study = open_study(data, design, replace(purpose, only_tallies=not keeps_cases))
     merged = with_equal_cases_merged(study)
     details = nested_columns(study, choose_tables(study, requested), merged)
     return study.frame(scores_table(merged) | details)

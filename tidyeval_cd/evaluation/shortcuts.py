@@ -89,7 +89,7 @@ def confusion_matrix(
     )
     design, tables = Design.of("targets", "predictions", type, options), requested_tables(nested)
     purpose = Purpose("confusion_matrix", tasks=CLASSIFICATION, reads_labels=True)
-    purpose = replace(purpose, merges_rows=PREDICTIONS not in (tables or ()))
+    purpose = replace(purpose, only_tallies=PREDICTIONS not in (tables or ()))
     study = read_study(_pair(targets, predictions), design, purpose)
     tables = study.task.tables("classes") if tables is None else tables
     details = nested_columns(study, choose_tables(study, tables))

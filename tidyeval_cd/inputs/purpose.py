@@ -30,7 +30,7 @@ class Purpose:
     # Whether its result is to show which frame it came from, so that joined results are not wrongly paired by row.
     records_rows: bool = False
     # Whether it only tallies the cases, so that equal rows may come as one weighted case.
-    merges_rows: bool = False
+    only_tallies: bool = False
 
     @property
     def may_rank(self) -> bool:
@@ -59,5 +59,5 @@ class Purpose:
             frozenset(measure.metric.over for measure in selection.wanted(task, has_difficulty, named)),
             frozenset(measure.metric.over for measure, is_on in named.items() if is_on),
             self.reads_labels,
-            self.merges_rows,
+            self.only_tallies,
         )

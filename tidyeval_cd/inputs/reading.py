@@ -48,7 +48,7 @@ def read_rows(source: UserFrame, design: Design, purpose: Purpose, also_needed: 
     source.require_rows()
     if design.model_col is not None:
         source.column(design.model_col, "model_col").require_complete()
-    if purpose.merges_rows and (distinct := distinct_rows(named, design)):
+    if purpose.only_tallies and (distinct := distinct_rows(named, design)):
         # An error is found again on all the rows, so that its message counts them.
         with suppress(InputError):
             few = named.map(lambda column: column.take(distinct.rows))
