@@ -77,8 +77,8 @@ def learning_curve(
     dataset = read_dataset(data, design, estimators, feature_cols, fold_columns(options["folds"]))
     tables = check_layout(dataset, next(iter(estimators)), [RESULTS] if check_flag("nested", nested) else False)
     folds, ranks = make_folds(dataset, options), will_rank(dataset, tables)
-    joint = joint_folds(dataset, folds, options["random_state"]) if ranks else []
-    by_size = _shrunk(folds, joint, dataset.fold_units(), train_sizes, options["random_state"])
+    joint = joint_folds(dataset, folds, options["random_state"] or 0) if ranks else []
+    by_size = _shrunk(folds, joint, dataset.fold_units(), train_sizes, options["random_state"] or 0)
     few = repeats_of_few_folds(folds, joint, len(dataset))
     runs = [
         Run(name, sized[: len(folds)], True, size, sized[len(folds) :], few)

@@ -90,7 +90,7 @@ def best_cutoff(
     for name, _ in (each for each in Counter(measure.name for measure in measures).items() if each[1] > 1):
         raise InputError(f"Two different metrics are named {name!r}. Rename one.")
     refuse_metrics_named(["Cutoff", "Class", *ENDS], measures)
-    validation = CutoffValidation(rule, measures, options["level"], options["random_state"])
+    validation = CutoffValidation(rule, measures, options["level"], options["random_state"] or 0)
     backwards: list[int] = []
 
     def tabulate(tallies: Tallies, part: Part) -> Table:
