@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tidyeval_cd.curves.averaging import mean_pr, mean_roc, over_repeats
+from tidyeval_cd.curves.corners import at_corners
 from tidyeval_cd.inputs.study import Part
 from tidyeval_cd.table import GROUP, Table, take
 from tidyeval_cd.tallies.ranking import Curve, RankingKey
@@ -22,9 +23,9 @@ def roc_points(tallies: Tallies, position: int | None = None) -> Table:
             if counts is not None:
                 table[f"{prefix}Sensitivity"] = counts.tp / counts.positives
                 table[f"{prefix}Specificity"] = counts.tn / counts.negatives
-    if not key.on_grid:
-        return table
-    return take(table, np.isfinite(curve.threshold) | ~np.asarray(tallies.lacks_origin(key))[curve.group])
+    if key.on_grid:
+        table = take(table, np.isfinite(curve.threshold) | ~np.asarray(tallies.lacks_origin(key))[curve.group])
+    return at_corners(table, "Sensitivity", tallies.cases)
 
 
 def _ranked_curve(tallies: Tallies, key: RankingKey) -> Curve:
@@ -40,10 +41,11 @@ def _ranked_curve(tallies: Tallies, key: RankingKey) -> Curve:
 
 def mean_roc_points(tallies: Tallies, part: Part) -> Table:
     if not part.is_repeated:
-        return roc_points(tallies)
+        return at_corners(roc_points(tallies), "Sensitivity", part.cases)
     positives, n = part.sum_of_repeats(np.array([tallies.counts().positives, tallies.grouping.n]))
     prevalence = np.divide(positives, n, out=np.full(n.size, 0.5), where=(positives > 0) & (positives < n))
-    return over_repeats(roc_points(tallies), part, lambda curves, group: mean_roc(curves, prevalence[group]))
+    mean = over_repeats(roc_points(tallies), part, lambda curves, group: mean_roc(curves, prevalence[group]))
+    return at_corners(mean, "Sensitivity", part.cases)
 
 
 def mean_pr_points(tallies: Tallies, part: Part) -> Table:
@@ -55,4 +57,4 @@ def mean_pr_points(tallies: Tallies, part: Part) -> Table:
                 precision = counts.tp / counts.called_positive
                 precision[curve.bounds[:-1]] = 1
                 table |= {f"{prefix}Recall": counts.tp / counts.positives, f"{prefix}Precision": precision}
-    return over_repeats(table, part, lambda curves, _: mean_pr(curves))
+    return at_corners(over_repeats(table, part, lambda curves, _: mean_pr(curves)), "Recall", part.cases)

@@ -45,7 +45,8 @@ def roc_curve(
     frame
         The group columns, ``Class`` if multinomial, ``Threshold``, ``Sensitivity`` and ``Specificity``; with
         `difficulty_col` also ``d_Sensitivity`` and ``d_Specificity``. Each curve runs from an infinite threshold
-        down through every distinct score. The trapezoid areas under them are AUC and d_AUC.
+        down through every distinct score, or past 100 classes through those at which it turns. The trapezoid areas
+        under them are AUC and d_AUC.
 
     Examples
     --------

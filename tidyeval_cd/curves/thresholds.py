@@ -10,6 +10,7 @@ from tidyeval_cd.cases import Cases, Scale
 from tidyeval_cd.checks import check_flag
 from tidyeval_cd.curves.bands import banded_frame, net_benefit_band
 from tidyeval_cd.curves.by_class import curves_frame, tabulate_classes
+from tidyeval_cd.curves.corners import is_corner, keeps_only_corners
 from tidyeval_cd.curves.cutoff_counts import CutoffCounts, count_measures, open_for_cutoffs
 from tidyeval_cd.design.arguments import DecisionCurveOptions, Name, PredictionCols, ThresholdOptions, as_meant
 from tidyeval_cd.design.design import Design
@@ -69,12 +70,17 @@ def threshold_metrics(
         cutoffs = None if options["thresholds"] is None else _falling(tallies.cases, options["thresholds"])
         counts = CutoffCounts(tallies, part, cutoffs)
         threshold = unscaled(tallies.cases, counts.threshold)
-        table: Table = {GROUP: counts.group, "Threshold": threshold, **counts.metrics(measures)}
+        table: Table = {GROUP: counts.group, "Threshold": threshold}
         if cutoffs is not None:
-            return table
+            return table | counts.metrics(measures)
         # The point at infinity is no cutoff, but stays where it is all that shows an empty group.
         is_kept = np.ones(counts.group.size, bool)
         is_kept[counts.bounds[:-1]] = np.diff(counts.bounds) == 1
+        if keeps_only_corners(part.cases):
+            found = counts.values(lambda curve: {"TP": curve.counts.tp})["TP"]
+            points = np.flatnonzero(is_kept & is_corner(counts.group, found))
+            return take(table, points) | counts.metrics(measures, points)
+        table |= counts.metrics(measures)
         return take(table, slice(1, None) if is_kept[1:].all() and not is_kept[0] else is_kept)
 
     by_difficulty = any(measure.by_difficulty for measure in measures)

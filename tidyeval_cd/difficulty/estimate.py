@@ -12,13 +12,14 @@ from tidyeval_cd.design.signatures import takes_options
 from tidyeval_cd.difficulty.choices import NETWORK_METHODS, DifficultyMethodOptions, check_methods, resolve_choices
 from tidyeval_cd.difficulty.columns import require_free, with_columns
 from tidyeval_cd.difficulty.holdout import Holdouts
-from tidyeval_cd.difficulty.reading import FrameReader, count_folds
-from tidyeval_cd.errors import InputError, MissingDependencyError, choice, listing, option
+from tidyeval_cd.difficulty.reading import MANY_CLASSES, FrameReader, count_folds
+from tidyeval_cd.errors import InputError, LimitError, MissingDependencyError, choice, listing, option
 from tidyeval_cd.frames.user_frame import UserFrame, as_names
 from tidyeval_cd.names import DIFFICULTY_METHODS
 from tidyeval_cd.runtime.workers import Workers
 from tidyeval_cd.tasks.choosing import CLASSIFICATION, REGRESSION, TASKS
 
+_FOR_MANY_CLASSES = ("stacked_hardness", "kdn")
 _FOLDS = 5
 _TYPES = [name for name, task in TASKS.items() if task in CLASSIFICATION | REGRESSION]
 _WITHOUT_TORCH = listing([name for name in DIFFICULTY_METHODS if name not in NETWORK_METHODS])
@@ -151,6 +152,12 @@ def case_difficulty(
         raise InputError(
             option("method", unfit[0]) + f" is for classification, but {target_col!r} holds measurements. "
             f"For regression, use {_WITHOUT_TORCH}."
+        )
+    if cases.classes > MANY_CLASSES and (unfit := [name for name in methods if name not in _FOR_MANY_CLASSES]):
+        raise LimitError(
+            f"{target_col!r} has {cases.classes:,} classes, and the limit for "
+            + option("method", unfit[0])
+            + f" is {MANY_CLASSES}. Use {' or '.join(map(repr, _FOR_MANY_CLASSES))}, or merge rare classes."
         )
     fold_count = len(cases.fold_units)
     if methods != ["kdn"]:

@@ -76,7 +76,7 @@ class Pool:
         cases = holdouts.cases
         seen = allowed = np.flatnonzero(~holdouts.units(number)[cases.units])
         if self.own is None:
-            seen = thinned(allowed, cases.labels, np.random.default_rng(seed))
+            seen = sample_by_class(allowed, cases.labels, np.random.default_rng(seed))
         # Bayes' rule turns the class shares of the training rows into those that are wanted.
         wanted = np.bincount(cases.labels[allowed], minlength=cases.classes) if cases.weights is None else 1
         shift = wanted / np.maximum(np.bincount(cases.labels[seen], minlength=cases.classes), 1)
@@ -111,10 +111,12 @@ def missed(scored: LabelledRows, rows: NDArray[np.intp], output: NDArray[np.floa
     return 1 - output[np.arange(len(rows)), scored.labels[rows]]
 
 
-def thinned(rows: NDArray[np.intp], labels: NDArray[np.intp], random: np.random.Generator) -> NDArray[np.intp]:
+def sample_by_class(
+    rows: NDArray[np.intp], labels: NDArray[np.intp], random: np.random.Generator, most: int = _MOST_TRAINING_ROWS
+) -> NDArray[np.intp]:
     """Thin out large classes to an equal part of the most rows, and keep small classes whole."""
-    if len(rows) <= _MOST_TRAINING_ROWS:
+    if len(rows) <= most:
         return rows
     shuffled, classes = random.permutation(rows), np.unique(labels[rows])
-    quota = _MOST_TRAINING_ROWS // len(classes)
+    quota = max(most // len(classes), 1)
     return np.concatenate([shuffled[labels[shuffled] == label][:quota] for label in classes])

@@ -14,10 +14,12 @@ from tidyeval_cd.frames.user_frame import UserFrame
 from tidyeval_cd.labels import Labels
 from tidyeval_cd.learning.encoding import Encoding
 from tidyeval_cd.learning.features import feature_columns, feature_names
+from tidyeval_cd.limits import MAX_CLASSES
 from tidyeval_cd.tasks.task import Task
 
 FEWEST_ROWS = 20
-MAX_CLASSES = 200
+# Past this, only the methods whose cost hardly grows with the classes are offered.
+MANY_CLASSES = 200
 MAX_LEAVE_ONE_OUT = 20_000
 # One to hold out, one to validate on and one to train on.
 _FEWEST_PER_CLASS = 3
@@ -151,7 +153,7 @@ def _is_regression(target: Column, task: Task | None) -> bool:
         return not task.has_classes
     if not target.is_numeric or target.codes.n_levels <= _SURELY_CLASSES:
         return False
-    if target.is_whole and (target.codes.n_levels > MAX_CLASSES or np.bincount(target.codes.codes).min() == 1):
+    if target.is_whole and (target.codes.n_levels > MANY_CLASSES or np.bincount(target.codes.codes).min() == 1):
         raise InputError(
             f"Column {target} holds {target.codes.n_levels:,} different whole numbers. Pass "
             + choice("type", "gaussian")
@@ -186,7 +188,7 @@ def _known_labels(target: Column, training: Column) -> NDArray[np.intp]:
 def _read_labels(target: Column) -> NDArray[np.intp]:
     classes = target.codes.n_levels
     if classes > MAX_CLASSES:
-        raise LimitError(f"Column {target} has {classes:,} classes, and the limit is {MAX_CLASSES}. Merge rare ones.")
+        raise LimitError(f"Column {target} has {classes:,} classes, and the limit is {MAX_CLASSES:,}. Merge rare ones.")
     if classes < 2:
         raise InputError(f"Column {target} has the one class {listing(target.labels)}. At least two are needed.")
     Labels(target.labels).refuse_lookalikes(target, "recode them, such as to 0, 1, 2,")

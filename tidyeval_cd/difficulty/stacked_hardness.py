@@ -5,26 +5,32 @@ weights are fitted to held-out cases, so that its probabilities mean what they s
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax, softmax
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from tidyeval_cd.difficulty.choices import Choices
 from tidyeval_cd.difficulty.holdout import Holdouts, LabelledRows
-from tidyeval_cd.difficulty.pool import Outputs, Pool, missed, thinned
+from tidyeval_cd.difficulty.pool import Outputs, Pool, missed, sample_by_class
+from tidyeval_cd.difficulty.reading import MANY_CLASSES
 from tidyeval_cd.limits import check_cells
 from tidyeval_cd.runtime.workers import Workers
 
 _BUILT_IN_MODELS, _LANDMARKS, _ROWS_PER_TREE = 3, 200, 5000
 # Leave-one-out shares this many blends between its folds; and with new rows, this many folds fit the blend.
 _BLENDS = 5
+# With many classes, a blend is fitted to this many rows times classes.
+_MOST_OPINIONS = 2_000_000
 # Times a class's share, this is added to its probability, so that no model can veto a class.
 _DOUBT = 0.04
 
@@ -33,7 +39,8 @@ def stacked_hardness(
     holdouts: Holdouts, choices: Choices, workers: Workers, random: np.random.Generator
 ) -> NDArray[np.float64]:
     cases = holdouts.cases
-    pool = Pool(_classifiers if cases.values is None else _regressors, choices["classifiers"])
+    classifiers = _classifiers if cases.classes <= MANY_CLASSES else _classifiers_for_many
+    pool = Pool(classifiers if cases.values is None else _regressors, choices["classifiers"])
     repeats = 1 if holdouts.leave_one_out else choices["repeats"]
     inner = holdouts if holdouts.new is None else replace(holdouts, new=None, folds=min(_BLENDS, len(cases.fold_units)))
     total = np.zeros(len(holdouts.scored))
@@ -58,6 +65,12 @@ def _classifiers(features: NDArray[np.float64]) -> list[Any]:
         make_pipeline(_kernel(features), LogisticRegression(C=10, max_iter=200, tol=1e-3)),
         RandomForestClassifier(40, min_samples_leaf=2, max_samples=min(len(features), _ROWS_PER_TREE)),
     ]
+
+
+def _classifiers_for_many(features: NDArray[np.float64]) -> list[Any]:
+    """A straight boundary, a smooth one and a local one, which need no search and no table of classes in each leaf."""
+    discriminant = partial(LinearDiscriminantAnalysis, solver="lsqr", shrinkage=1e-3)
+    return [discriminant(), make_pipeline(_kernel(features), discriminant()), KNeighborsClassifier(10)]
 
 
 def _regressors(features: NDArray[np.float64]) -> list[Any]:
@@ -116,7 +129,8 @@ def _fit_blend(
     cases: LabelledRows, opinions: NDArray[np.float32], rows: NDArray[np.intp], random: np.random.Generator
 ) -> NDArray[np.float64]:
     """The weights, none negative, that best predict some rows. A penalty holds them near equal where rows are few."""
-    rows, n_models = thinned(rows, cases.labels, random), opinions.shape[2]
+    most = {"most": _MOST_OPINIONS // cases.classes} if cases.classes > MANY_CLASSES else {}
+    rows, n_models = sample_by_class(rows, cases.labels, random, **most), opinions.shape[2]
     opinions, equal = opinions[rows].astype(np.float64), np.full(n_models, 1 / n_models)
     if cases.values is not None:
         return nnls(np.vstack([opinions[:, 0], np.eye(n_models)]), np.concatenate([cases.values[rows], equal]))[0]

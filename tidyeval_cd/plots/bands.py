@@ -11,7 +11,8 @@ from tidyeval_cd.checks import check_flag
 from tidyeval_cd.errors import InputError
 from tidyeval_cd.inputs.purpose import Purpose
 from tidyeval_cd.inputs.study import Study
-from tidyeval_cd.plots.layout import MAX_PANELS, PANEL, SERIES, Layout
+from tidyeval_cd.plots.layout import MAX_PANELS, N_CLASSES, PANEL, SERIES, Layout
+from tidyeval_cd.plots.over_classes import SPREAD, joins_classes
 from tidyeval_cd.plots.plot_call import PlotCall
 from tidyeval_cd.results.opening import open_study
 
@@ -28,7 +29,7 @@ class Bands:
     is_wanted: bool | None
 
     @classmethod
-    def of(cls, call: PlotCall, intervals: bool | None, purpose: Purpose) -> "Bands":
+    def of(cls, call: PlotCall, intervals: bool | None, purpose: Purpose, by_class: bool | None = None) -> "Bands":
         """Make the call compute bands if they are wanted, or by default if the data allows them and they may fit."""
         is_wanted = None if intervals is None else check_flag("intervals", intervals)
         if is_wanted is False or not call.has_cases:
@@ -37,7 +38,8 @@ class Bands:
             # Data that does not say which rows are independent still has a curve. Any other error comes again.
             with suppress(InputError):
                 study = open_study(call.data, call.design(), replace(purpose, needs_units=True))
-                return cls(PlotCall(study, options=call.options, own={"intervals": _may_fit(study)}), None)
+                has_bands = _may_fit(study) and not joins_classes(study, by_class)
+                return cls(PlotCall(study, options=call.options, own={"intervals": has_bands}), None)
             return cls(call, None)
         return cls(replace(call, own={"intervals": True}), True)
 
@@ -70,3 +72,16 @@ def ribbons(table: pd.DataFrame) -> Any:
     alpha = 0.22 if table[SERIES].nunique() == 1 else 0.15
     ends = p9.aes(ymin="Lower", ymax="Upper", fill=SERIES, group=SERIES)
     return p9.geom_ribbon(ends, table, alpha=alpha, show_legend=False)
+
+
+def class_spread(layout: Layout) -> list[Any]:
+    """The shading and the caption of a mean curve."""
+    table = layout.table
+    if N_CLASSES not in table:
+        return []
+    ends = table.assign(**{end: table[name] for end, name in zip(ENDS, SPREAD, strict=True)})
+    is_shaded = has_few_curves(layout)
+    caption = f"The mean of {table[N_CLASSES].max():,} classes, each against the rest."
+    caption += "\nThe shading holds the middle 80% of the classes." * is_shaded
+    shading = ribbons(ends) if is_shaded else None
+    return [p9.labs(caption=caption), *([] if shading is None else [shading])]

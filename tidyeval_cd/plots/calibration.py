@@ -1,6 +1,7 @@
 """The calibration plot."""
 
 from dataclasses import replace
+from functools import reduce
 from itertools import chain
 from typing import Any, Unpack
 
@@ -9,19 +10,23 @@ import pandas as pd
 import plotnine as p9
 from matplotlib.ticker import MaxNLocator
 
+from tidyeval_cd.cases import Cases
 from tidyeval_cd.checks import check_flag
 from tidyeval_cd.curves.calibration import CALIBRATION_CURVE, calibration_curve
 from tidyeval_cd.curves.smooth_calibration import smooth_table
 from tidyeval_cd.design.arguments import CalibrationOptions, Name, Names, PredictionCols
 from tidyeval_cd.design.signatures import takes_options
 from tidyeval_cd.errors import InputError
+from tidyeval_cd.inputs.study import Study
 from tidyeval_cd.names import TaskName
 from tidyeval_cd.plots import style
 from tidyeval_cd.plots.bands import ENDS, has_few_curves, ribbons
 from tidyeval_cd.plots.layout import PANEL, SERIES, Layout
+from tidyeval_cd.plots.over_classes import joins_classes, settle_by_class
 from tidyeval_cd.plots.plot_call import PlotCall
 from tidyeval_cd.plots.tidy import Tidy
 from tidyeval_cd.results.opening import open_study
+from tidyeval_cd.tasks.choosing import BINOMIAL
 
 _BINS = ["Bin Start", "N", "Predicted"]
 
@@ -35,6 +40,7 @@ def plot_calibration(
     *,
     smooth: bool | None = None,
     intervals: bool | None = None,
+    by_class: bool | None = None,
     color: Names | None = None,
     facet: Names | None = None,
     **options: Unpack[CalibrationOptions],
@@ -51,6 +57,9 @@ def plot_calibration(
         Whether to draw the smooth curve. By default wherever it can be fitted; otherwise the bins are joined.
     intervals
         Whether to draw the curve's band, or else each bin's interval. By default, if a panel has at most three curves.
+    by_class
+        Whether to draw each class, or how often the predicted class is right against its probability, which is what
+        ``ECE`` measures. By default each class, up to 48.
     color, facet
         The group columns that become colours, and those that become panels.
 
@@ -61,9 +70,29 @@ def plot_calibration(
     >>> plot = te.plot_calibration(data, "diagnosis", "probability", by="model", n_bins=5)
     """
     is_smooth = None if smooth is None else check_flag("smooth", smooth)
-    tidy = calibration_table(PlotCall(data, target_col, prediction_cols, type, options), is_smooth)
+    call, by_class = PlotCall(data, target_col, prediction_cols, type, options), settle_by_class(by_class, color, facet)
+    labels = p9.labs(x="Predicted probability", y="Observed share")
+    if call.has_cases:
+        study = open_study(data, call.design(), CALIBRATION_CURVE)
+        if joins_classes(study, by_class):
+            study, labels = _of_predicted_class(study), p9.labs(x="Probability of the predicted class", y="Share right")
+        call = PlotCall(study, options=options)
+    tidy = calibration_table(call, is_smooth)
+    if by_class is False and joins_classes(tidy, by_class):
+        raise InputError("by_class=False needs the cases. Pass the raw data, or a result with its Predictions.")
     layout = Layout.of(tidy, color, facet)
-    return _draw(layout, has_few_curves(layout) if intervals is None else check_flag("intervals", intervals))
+    return _draw(layout, has_few_curves(layout) if intervals is None else check_flag("intervals", intervals)) + labels
+
+
+def _of_predicted_class(study: Study) -> Study:
+    """A study of two classes: whether the predicted class is right, with the probability that it was given."""
+
+    def recast(cases: Cases) -> Cases:
+        is_right, highest = (cases.target == cases.predicted).astype(np.int16), reduce(np.maximum, cases.scores)
+        changes: dict[str, Any] = {"target": is_right, "predicted": np.ones_like(is_right), "scores": (highest,)}
+        return replace(cases.without_scores(), classes=(0, 1), positive=1, **changes)
+
+    return replace(study, task=BINOMIAL, parts=[replace(part, cases=recast(part.cases)) for part in study.parts])
 
 
 def calibration_table(call: PlotCall, smooth: bool | None = None) -> Tidy:
@@ -108,7 +137,6 @@ def _draw(layout: Layout, intervals: bool) -> p9.ggplot:
     bars = p9.aes(xmin="Bin Start", xmax="Bin End", ymin="_base", ymax="_top", fill=SERIES)
     plot += p9.geom_rect(bars, spread, inherit_aes=False, show_legend=False) if len(spread) else None
     plot += [*_axes(top), *layout.scales(), p9.scale_size_identity(), p9.coord_fixed(xlim=(0, top), ylim=(bottom, top))]
-    plot += p9.labs(x="Predicted probability", y="Observed share")
 
     paths = [replace(layout, table=each).paths("Predicted", "Observed") for each in (points, curves)]
     straight = [(np.array([0, top]), np.array(y)) for y in ([0, top], [bottom, bottom])]

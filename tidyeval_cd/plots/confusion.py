@@ -1,8 +1,7 @@
 """The confusion matrix plot."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import takewhile
+from dataclasses import dataclass
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -12,32 +11,25 @@ from matplotlib import colormaps
 
 from tidyeval_cd.checks import check_choice, check_flag, check_integer
 from tidyeval_cd.design.arguments import CallOptions, Name, PredictionCols
-from tidyeval_cd.design.design import Design
-from tidyeval_cd.design.roles import find_roles
 from tidyeval_cd.design.signatures import takes_options
-from tidyeval_cd.errors import InputError, LimitError, did_you_mean, listing
-from tidyeval_cd.evaluation.nested import confusion_matrices
-from tidyeval_cd.frames.user_frame import UserFrame, as_names, find_groups
-from tidyeval_cd.inputs.purpose import Purpose
-from tidyeval_cd.inputs.study import Study
-from tidyeval_cd.labels import is_missing, label_text
-from tidyeval_cd.names import CONFUSION_MATRIX, REPEAT, TaskName
+from tidyeval_cd.errors import InputError, did_you_mean
+from tidyeval_cd.names import TaskName
 from tidyeval_cd.plots import style
+from tidyeval_cd.plots.confusion_table import (
+    MAX_CLASSES,
+    OTHERS,
+    SUB_TEXT,
+    all_classes,
+    read_counts,
+    shown_classes,
+    tiles_table,
+)
 from tidyeval_cd.plots.layout import PANEL, Layout, text_size
 from tidyeval_cd.plots.plot_call import PlotCall
 from tidyeval_cd.plots.text import all_shown, shown
-from tidyeval_cd.plots.tidy import Tidy, distinct
-from tidyeval_cd.results.opening import open_study
-from tidyeval_cd.results.unnest import unnest
-from tidyeval_cd.tasks.choosing import CLASSIFICATION
 
-MAX_CLASSES = 100
-MAX_TILES = 100_000
-TOTAL = "\N{N-ARY SUMMATION}"
-SUB_TEXT, _LONGEST_SUB_TEXT = "Sub Text", 24
+_LONGEST_SUB_TEXT = 24
 _INTENSITIES = {"counts": "N", "log counts": "N", "row": "Row Share", "column": "Column Share"}
-# As we, dplyr, R's table, pandas and polars name them.
-_COUNTS = ("N", "n", "Freq", "count", "len")
 
 
 @takes_options
@@ -51,6 +43,7 @@ def plot_confusion_matrix(
     sub_col: Name | None = None,
     by_difficulty: bool | None = None,
     class_order: Sequence[Any] | None = None,
+    max_classes: int | None = None,
     add_sums: bool = False,
     add_counts: bool | None = None,
     add_normalized: bool | None = None,
@@ -80,7 +73,11 @@ def plot_confusion_matrix(
     by_difficulty
         Whether to draw the difficulty-weighted form. By default it stands beside the conventional one, if there is one.
     class_order
-        All the classes, from the top left. By default sorted; but of two classes, the second comes first.
+        The classes to show, from the top left: all of them, unless they are more than `max_classes`. By default
+        sorted; but of two classes, the second comes first.
+    max_classes
+        Of more classes than this, only this many are shown: the pairs that are most often confused. The rest become
+        ``Others``. By default up to 100 classes are all shown, and of more than that 20.
     add_sums
         Adds a row and a column of totals.
     add_counts, add_normalized, add_row_percentages, add_col_percentages
@@ -103,7 +100,10 @@ def plot_confusion_matrix(
     >>> plot = te.plot_confusion_matrix(data, "diagnosis", "probability", by="model", add_sums=True)
     """
     call = PlotCall(data, target_col, prediction_cols, type, options)
-    tidy = confusion_table(call, by_difficulty, class_order, check_flag("add_sums", add_sums), counts_col, sub_col)
+    max_classes = None if max_classes is None else check_integer("max_classes", max_classes, 2, MAX_CLASSES)
+    counts = read_counts(call, plot_confusion_matrix, by_difficulty, counts_col, sub_col)
+    classes = shown_classes(counts, class_order, max_classes)
+    tidy = tiles_table(counts, classes, check_flag("add_sums", add_sums))
     n_tiles = len(tidy.table["Target"].cat.categories)
     layout = Layout.of(tidy, [], None, max_columns=4 if n_tiles <= 4 else 3 if n_tiles <= 16 else 2)
     tile = min(
@@ -122,6 +122,7 @@ def plot_confusion_matrix(
         diagonal_only=check_flag("diag_percentages_only", diag_percentages_only),
         counts_on_top=check_flag("counts_on_top", counts_on_top),
         digits=check_integer("digits", digits, 0, 6),
+        choice=_about_choice(len(classes), len(all_classes(counts)), is_by_user=class_order is not None),
     )
     intensity = check_choice("intensity_by", intensity_by, list(_INTENSITIES))
     if palette not in colormaps:
@@ -129,141 +130,14 @@ def plot_confusion_matrix(
     return _draw(layout, tile, texts, intensity, palette)
 
 
-def confusion_table(
-    call: PlotCall,
-    by_difficulty: bool | None = None,
-    class_order: Sequence[Any] | None = None,
-    add_sums: bool = False,
-    counts_col: Name | None = None,
-    sub_col: Name | None = None,
-) -> Tidy:
-    """A row for each tile: `N` and its `Share`, `Row Share` and `Column Share`, and any text of `sub_col`."""
-    sides = ["Target", "Prediction"]
-    if counts_col is not None or sub_col is not None:
-        call = PlotCall(_under_our_names(call, counts_col, sub_col))
-    is_table = not call.is_raw and {*sides, "N"} <= set(call.source().names)
-    frame = call.computed(plot_confusion_matrix, [*sides, "N"], CONFUSION_MATRIX)
-    if frame is None:
-        study = open_study(call.data, _counted(call), Purpose("plot_confusion_matrix", (), CLASSIFICATION))
-        frame = study.frame(confusion_matrices(study))
-    tidy = Tidy.of(frame, [*sides, "N"], labels=[*sides, SUB_TEXT]).weightings(["N"], by_difficulty)
-    if REPEAT in tidy.keys and not is_table:
-        tidy = _mean_over_repeats(tidy, sides)
-    table = tidy.table
-    if not (np.isfinite(table["N"]) & (table["N"] >= 0)).all():
-        raise InputError("The column N must hold counts, but has negative, infinite or missing values.")
-    tidy.require_unique(*sides)
-    classes = _ordered(table, class_order)
-    panel, n = tidy.codes(), len(classes)
-    if n > MAX_CLASSES or (panel.max() + 1) * n * n > MAX_TILES:
-        raise LimitError(
-            f"The plot would have {panel.max() + 1:,} matrices of {n:,} classes, and the limits are {MAX_CLASSES} "
-            f"classes and {MAX_TILES:,} tiles. Merge classes, or use fewer groups."
-        )
-    cells = np.zeros((panel.max() + 1, n + 1, n + 1))
-    target, predicted = (table[side].cat.set_categories(classes).cat.codes for side in sides)
-    cells[panel, target, predicted] = table["N"]
-    cells[:, n] = cells.sum(axis=1)
-    cells[:, :, n] = cells.sum(axis=2)
-    own_texts = np.full(cells.shape, None)
-    own_texts[panel, target, predicted] = table.get(SUB_TEXT)
-    names = distinct([*classes, TOTAL])[: n + add_sums]
-    at, target, predicted = np.indices((len(cells), len(names), len(names))).reshape(3, -1)
-    counts, is_sum = cells[at, target, predicted], (target == n) | (predicted == n)
-    with np.errstate(invalid="ignore"):
-        shares = {
-            "Share": counts / cells[at, n, n],
-            "Row Share": np.where(is_sum, np.nan, counts / cells[at, n, predicted]),
-            "Column Share": np.where(is_sum, np.nan, counts / cells[at, target, n]),
-        }
-    keys = table[tidy.keys].iloc[np.unique(panel, return_index=True)[1][at]]
-    labels = {
-        side: pd.Categorical.from_codes(codes, names) for side, codes in zip(sides, [target, predicted], strict=True)
-    }
-    others = {"Is Sum": is_sum} | ({} if sub_col is None else {SUB_TEXT: own_texts[at, target, predicted]})
-    return tidy.with_table(keys.assign(**labels, N=counts, **shares, **others))
-
-
-def _under_our_names(call: PlotCall, counts_col: Name | None, sub_col: Name | None) -> Any:
-    """A table of counts as a frame of its keys, `Target`, `Prediction`, `N` and `SUB_TEXT`."""
-    options, source = dict(call.options or {}), UserFrame.of_result(call.data)
-    if CONFUSION_MATRIX in source.nested_names():
-        source = UserFrame(unnest(source.frame, CONFUSION_MATRIX))
-    by = options.pop("by", None)
-    replace(call, options=options).refuse_options(plot_confusion_matrix)
-    if counts_col is None:
-        counts_col = next((name for name in _COUNTS if name in source.names), "N")
-    predictions = as_names("prediction_cols", call.prediction_cols) or ["Prediction"]
-    if len(predictions) > 1:
-        raise InputError("With counts_col or sub_col, prediction_cols must be the one column of predicted classes.")
-    columns = {
-        "Target": source.column("Target" if call.target_col is None else call.target_col, "target_col"),
-        "Prediction": source.column(predictions[0], "prediction_cols"),
-        "N": source.column(counts_col, "counts_col"),
-    }
-    for column in columns.values():
-        column.require_complete()
-    columns["N"].numbers(0)
-    used, keys = {sub_col, *(column.name for column in columns.values())}, source.group_columns(by)
-    if not keys and not call.is_raw:
-        # As in any table of ours, the groups come first.
-        leading = takewhile(lambda name: name not in columns and name != counts_col, source.names)
-        keys = [source.column(name, "by") for name in leading if name not in used]
-    natives = {column.name: column.native for column in keys} | {name: each.native for name, each in columns.items()}
-    if sub_col is not None:
-        values = source.library.to_list(source.column(sub_col, "sub_col").native)
-        texts = [
-            "" if is_missing(each) else f"{each:.4g}" if _is_fraction(each) else label_text(each) for each in values
-        ]
-        natives[SUB_TEXT] = source.library.from_list(texts)
-    return source.library.from_columns(
-        {name: source.library.take(each, np.arange(source.n_rows)) for name, each in natives.items()}
-    )
-
-
-def _is_fraction(value: Any) -> bool:
-    return isinstance(value, float) and not value.is_integer()
-
-
-def _counted(call: PlotCall) -> Design:
-    """The call's design. In a table of counts whose columns were named, the counts are weights."""
-    design = call.design()
-    if isinstance(call.data, Study) or not call.is_raw or design.prediction_cols is None or design.weight_col:
-        return design
-    source = UserFrame(call.data)
-    roles, counts = find_roles(source, design), [name for name in _COUNTS if name in source.names]
-    cells = [*roles.scored_apart(), roles.target, *roles.predictions()]
-    if not counts or len(roles.predictions()) > 1 or cells[-1].is_vector or counts[0] in (c.name for c in cells):
-        return design
-    is_ours = [roles.target.name, cells[-1].name, counts[0]] == ["Target", "Prediction", "N"]
-    # Raw data may have such a column too, but then some pair of classes recurs.
-    is_table = (not cells[-1].is_numeric or cells[-1].is_whole) and (
-        is_ours or find_groups(cells).n_groups == source.n_rows
-    )
-    return design.changed(weight_col=counts[0]) if is_table else design
-
-
-def _mean_over_repeats(tidy: Tidy, sides: list[str]) -> Tidy:
-    keys, table = [key for key in tidy.keys if key != REPEAT], tidy.table
-    n_repeats = table[REPEAT].cat.codes.groupby(tidy.codes(keys)).transform("nunique")
-    sums = table.assign(N=table["N"] / n_repeats).groupby([*keys, *sides], observed=True)["N"].sum()
-    return Tidy(sums.round(9).reset_index(), keys)
-
-
-def _ordered(table: pd.DataFrame, class_order: Sequence[Any] | None) -> list[str]:
-    targets, predictions = (list(table[side].cat.categories) for side in ("Target", "Prediction"))
-    classes = list(dict.fromkeys([*targets, *predictions]))
-    if class_order is None:
-        return classes[::-1] if len(classes) == 2 else classes
-    order = [label_text(label) for label in class_order]
-    if sorted(order) != sorted(classes):
-        raise InputError(f"class_order must name each of {listing(classes, 20)} once, but is {listing(order, 20)}.")
-    return order
+def _about_choice(n_shown: int, n_classes: int, *, is_by_user: bool) -> list[str]:
+    which = "" if is_by_user else ": the pairs most often confused"
+    return [f"{n_shown} of {n_classes:,} classes{which}. {OTHERS} holds the rest."] * (n_shown < n_classes)
 
 
 @dataclass(frozen=True)
 class _Texts:
-    """The numbers that tiles show."""
+    """The numbers that tiles show, and what is said of the choice of classes."""
 
     counts: bool
     normalized: bool
@@ -272,6 +146,7 @@ class _Texts:
     diagonal_only: bool
     counts_on_top: bool
     digits: int
+    choice: list[str]
 
     def percentages(self, shares: pd.Series) -> list[str]:
         least = 10.0**-self.digits
@@ -320,7 +195,7 @@ class _Texts:
     @property
     def caption(self) -> str:
         notes = ["Bottom edge: share of the column."] * self.columns + ["Right edge: share of the row."] * self.rows
-        return "\n".join(notes)
+        return "\n".join([*self.choice, *notes])
 
 
 def _shaded(table: pd.DataFrame, intensity: str, palette: str) -> pd.DataFrame:
@@ -358,10 +233,12 @@ def _draw(layout: Layout, tile: float, texts: _Texts, intensity: str, palette: s
         slant = {"rotation": 45, "ha": "right"} if layout.n_panels == 1 else {"rotation": 90, "ma": "right"}
         below = label_width * (0.75 if layout.n_panels == 1 else 1)
     places = np.arange(len(classes))
+    # The sum of all other classes has many digits, which must not shrink the text of every tile.
+    is_large = tiles["Is Sum"] & bool(texts.choice)
     return (
         p9.ggplot(tiles, p9.aes("_x", "_y"))
         + p9.geom_tile(p9.aes(fill="_fill"), width=1, height=1, color="white", size=min(tile, 0.6))
-        + texts.layers(tiles, tile)
+        + [layer for _, own in tiles.groupby(is_large) for layer in texts.layers(own, tile)]
         + p9.scale_fill_identity()
         + p9.scale_color_identity()
         + p9.scale_x_continuous(breaks=list(places), labels=across if is_upright else down, expand=(0, 0))

@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 
+from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.curves.averaging import mean_roc
 from tidyeval_cd.curves.roc_and_pr import PR_CURVE, ROC_CURVE, pr_curve, roc_curve
 from tidyeval_cd.design.arguments import Name, Names, PrCurveOptions, PredictionCols, RocCurveOptions
 from tidyeval_cd.design.signatures import takes_options
 from tidyeval_cd.names import REPEAT, ROC, TaskName
 from tidyeval_cd.plots import style
-from tidyeval_cd.plots.bands import ENDS, Bands, ribbons
-from tidyeval_cd.plots.layout import PANEL, SERIES, Layout
+from tidyeval_cd.plots.bands import ENDS, Bands, class_spread, ribbons
+from tidyeval_cd.plots.layout import N_CLASSES, PANEL, SERIES, Layout
+from tidyeval_cd.plots.over_classes import joins_classes, mean_at_shares, settle_by_class
 from tidyeval_cd.plots.plot_call import PlotCall
 from tidyeval_cd.plots.thinning import thinned
 from tidyeval_cd.plots.tidy import WEIGHTING, WEIGHTINGS, Tidy
@@ -27,6 +29,7 @@ def plot_roc(
     type: TaskName | None = None,
     *,
     intervals: bool | None = None,
+    by_class: bool | None = None,
     by_difficulty: bool | None = None,
     color: Names | None = None,
     facet: Names | None = None,
@@ -41,6 +44,8 @@ def plot_roc(
     intervals
         Whether to draw the pointwise confidence band of each curve. By default, if a panel has at most three curves
         and the data gives one.
+    by_class
+        Whether to draw each class, or the mean over the classes. By default each, up to 48 classes.
     by_difficulty
         Whether to draw the difficulty-weighted form. By default it stands beside the conventional one, if there is one.
     color, facet
@@ -52,9 +57,10 @@ def plot_roc(
     >>> data = te.datasets.participant_predictions()
     >>> plot = te.plot_roc(data, "diagnosis", "probability", by="model")
     """
-    bands = Bands.of(PlotCall(data, target_col, prediction_cols, type, options), intervals, ROC_CURVE)
-    layout = Layout.of(roc_table(bands.call, by_difficulty), color, facet)
-    plot = p9.ggplot(layout.table, p9.aes("False Pos Rate", "Sensitivity"))
+    by_class = settle_by_class(by_class, color, facet, intervals)
+    bands = Bands.of(PlotCall(data, target_col, prediction_cols, type, options), intervals, ROC_CURVE, by_class)
+    layout = Layout.of(roc_table(bands.call, by_difficulty, by_class), color, facet)
+    plot = p9.ggplot(layout.table, p9.aes("False Pos Rate", "Sensitivity")) + class_spread(layout)
     plot += ribbons(layout.table) if bands.are_drawn(layout) else None
     plot += _diagonal(layout.table)
     return _with_areas(plot + layout.line(), layout, "AUC", 0.98) + p9.labs(x="1 \N{MINUS SIGN} Specificity")
@@ -68,6 +74,7 @@ def plot_pr(
     type: TaskName | None = None,
     *,
     intervals: bool | None = None,
+    by_class: bool | None = None,
     by_difficulty: bool | None = None,
     color: Names | None = None,
     facet: Names | None = None,
@@ -82,6 +89,8 @@ def plot_pr(
     intervals
         Whether to draw the pointwise confidence band of each curve. By default, if a panel has at most three curves
         and the data gives one.
+    by_class
+        Whether to draw each class, or the mean over the classes. By default each, up to 48 classes.
     by_difficulty
         Whether to draw the difficulty-weighted form. By default it stands beside the conventional one, if there is one.
     color, facet
@@ -93,8 +102,9 @@ def plot_pr(
     >>> data = te.datasets.participant_predictions()
     >>> plot = te.plot_pr(data, "diagnosis", "probability", by="model", prevalence=[0.01, 0.5])
     """
-    bands = Bands.of(PlotCall(data, target_col, prediction_cols, type, options), intervals, PR_CURVE)
-    layout = Layout.of(pr_table(bands.call, by_difficulty), color, facet)
+    by_class = settle_by_class(by_class, color, facet, intervals)
+    bands = Bands.of(PlotCall(data, target_col, prediction_cols, type, options), intervals, PR_CURVE, by_class)
+    layout = Layout.of(pr_table(bands.call, by_difficulty, by_class), color, facet)
     table = layout.table
     levels = table.drop_duplicates([PANEL, SERIES]).dropna(subset="Chance").round({"Chance": 9})
     is_shared = not levels.drop_duplicates([PANEL, "Chance"]).duplicated(PANEL).any()
@@ -107,13 +117,13 @@ def plot_pr(
         show_legend=False,
         **look,
     )
-    plot = p9.ggplot(table, p9.aes("Recall", "Precision"))
+    plot = p9.ggplot(table, p9.aes("Recall", "Precision")) + class_spread(layout)
     plot += ribbons(_as_steps(table)) if bands.are_drawn(layout) else None
     plot += None if layout.is_crowded else chance
     return _with_areas(plot + layout.line(p9.geom_step, direction="vh"), layout, "AP", 0.02)
 
 
-def roc_table(call: PlotCall, by_difficulty: bool | None = None) -> Tidy:
+def roc_table(call: PlotCall, by_difficulty: bool | None = None, by_class: bool | None = None) -> Tidy:
     """The visible points of each curve, and its `Curve Area` if the curve is whole."""
 
     def area(curve: pd.DataFrame) -> dict[str, float]:
@@ -127,6 +137,8 @@ def roc_table(call: PlotCall, by_difficulty: bool | None = None) -> Tidy:
         tidy = _mean_over_repeats(tidy)
     tidy = _weightings(tidy, rates, by_difficulty)
     tidy = tidy.with_table(tidy.table.assign(**{"False Pos Rate": 1 - tidy.table["Specificity"]}))
+    if joins_classes(tidy, by_class):
+        return mean_at_shares(tidy, "False Pos Rate", "Sensitivity", _on_line, area)
     return thinned(tidy, "False Pos Rate", "Sensitivity", area)
 
 
@@ -140,7 +152,7 @@ def _mean_over_repeats(tidy: Tidy) -> Tidy:
     return whole.with_table(pd.concat(means))
 
 
-def pr_table(call: PlotCall, by_difficulty: bool | None = None) -> Tidy:
+def pr_table(call: PlotCall, by_difficulty: bool | None = None, by_class: bool | None = None) -> Tidy:
     """The visible points of each curve and, if it is whole, its `Curve Area` and the precision of `Chance`."""
 
     def area(curve: pd.DataFrame) -> dict[str, float]:
@@ -152,8 +164,18 @@ def pr_table(call: PlotCall, by_difficulty: bool | None = None) -> Tidy:
         }
 
     rates = ["Recall", "Precision"]
-    tidy = call.tidy(pr_curve, ["Threshold", *rates])
-    return thinned(_weightings(tidy, rates, by_difficulty), "Recall", "Precision", area)
+    tidy = _weightings(call.tidy(pr_curve, ["Threshold", *rates]), rates, by_difficulty)
+    if joins_classes(tidy, by_class):
+        return mean_at_shares(tidy, "Recall", "Precision", _on_reaching, area)
+    return thinned(tidy, "Recall", "Precision", area)
+
+
+def _on_line(wanted: Array, alarms: Array, hits: Array) -> Array:
+    return np.where(wanted > 0, np.interp(wanted, alarms, hits), hits[0])
+
+
+def _on_reaching(wanted: Array, recall: Array, precision: Array) -> Array:
+    return precision[recall.searchsorted(wanted - 1e-12).clip(max=recall.size - 1)]
 
 
 def _weightings(tidy: Tidy, rates: list[str], by_difficulty: bool | None) -> Tidy:
@@ -182,6 +204,7 @@ def _with_areas(plot: p9.ggplot, layout: Layout, name: str, x: float) -> p9.ggpl
     """Finish a plot of the unit square, with the areas in the legend or else in a lower corner of each panel."""
     areas = layout.table.drop_duplicates([PANEL, SERIES]).sort_values([PANEL, SERIES])
     is_weighed = areas[WEIGHTING] == WEIGHTINGS[1] if WEIGHTING in areas else [False] * len(areas)
+    name = f"Macro {name}" if N_CLASSES in areas else name
     areas = areas.assign(
         _label=[
             "" if np.isnan(area) else f"{'d_' * weighed}{name} {area:.3f}"

@@ -9,7 +9,7 @@ import plotnine as p9
 from tidyeval_cd.checks import check_choice, check_integer
 from tidyeval_cd.design.arguments import MapOptions, Name, Names, PredictionCols
 from tidyeval_cd.design.signatures import takes_options
-from tidyeval_cd.errors import InputError, LimitError
+from tidyeval_cd.errors import InputError
 from tidyeval_cd.frames.user_frame import UserFrame
 from tidyeval_cd.inputs.purpose import Purpose
 from tidyeval_cd.inputs.study import Part, Study
@@ -25,7 +25,8 @@ from tidyeval_cd.results.opening import open_study
 from tidyeval_cd.table import GROUP, Coded, Table
 from tidyeval_cd.tasks.choosing import CLASSIFICATION
 
-MAX_CLASSES = 50
+# Of more classes than the first number, the second is shown from each end.
+MAX_CLASSES, _AT_EACH_END = 50, 10
 _BINS = 25
 
 
@@ -43,6 +44,8 @@ def plot_difficulty(
     **options: Unpack[MapOptions],
 ) -> p9.ggplot:
     """Draw the distribution of difficulty in each class, or a map of the cases coloured by difficulty.
+
+    Of more than 50 classes, the ten hardest and the ten easiest on average get a row each, and the others share one.
 
     Parameters
     ----------
@@ -122,7 +125,7 @@ def distribution_table(study: Study) -> Tidy:
     tidy = cases_table(study)
     table, keys = tidy.table, [*tidy.keys, "Class"]
     if table["Class"].nunique() > MAX_CLASSES:
-        raise LimitError(f"The plot would have {table['Class'].nunique():,} classes, and the limit is {MAX_CLASSES}.")
+        table = table.assign(Class=_hardest_and_easiest(table))
     weight = table["Weight"]
     sums = table[keys].assign(
         Start=np.minimum(np.floor(table["Difficulty"] * _BINS + 1e-9), _BINS - 1) / _BINS,
@@ -134,6 +137,17 @@ def distribution_table(study: Study) -> Tidy:
     totals = sums.groupby(keys, observed=True)[["Share", "Mean"]].transform("sum")
     sums[["Share", "Errors"]] = sums[["Share", "Errors"]].div(totals["Share"], axis=0)
     return tidy.with_table(sums.assign(End=sums["Start"] + 1 / _BINS, Mean=totals["Mean"] / totals["Share"]))
+
+
+def _hardest_and_easiest(cases: pd.DataFrame) -> pd.Categorical:
+    """Each case's class, from the hardest to the easiest, with those between the two ends as one."""
+    sums = cases.assign(Total=cases["Weight"] * cases["Difficulty"]).groupby("Class", observed=True)
+    ranked = list((sums["Total"].sum() / sums["Weight"].sum()).sort_values(ascending=False, kind="stable").index)
+    ends = [*ranked[:_AT_EACH_END], *ranked[-_AT_EACH_END:]]
+    codes = cases["Class"].cat.set_categories(ends).cat.codes
+    names = distinct([*ends, f"{len(ranked) - len(ends):,} classes between"])
+    rows = pd.Categorical.from_codes(codes.where(codes >= 0, len(ends)), names)
+    return rows.reorder_categories([*names[:_AT_EACH_END], names[-1], *names[_AT_EACH_END:-1]])
 
 
 def _title(column: Any) -> str:

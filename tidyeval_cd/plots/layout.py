@@ -20,6 +20,8 @@ from tidyeval_cd.plots.tidy import WEIGHTING, Tidy
 
 # Plots map these columns, and never one that a user named, whose name plotnine might run as code.
 SERIES, PANEL = "_series", "_panel"
+# The column that marks a mean over classes, which gets a caption.
+N_CLASSES = "_n_classes"
 MAX_PANELS = 48
 # More series than this are drawn alike, without a legend.
 MAX_NAMED_SERIES = 2 * len(style.COLORS)
@@ -145,6 +147,7 @@ class Layout:
         side = side or {1: 3.6, 2: 2.9, 3: 2.3}.get(self.n_columns, 2.0) / aspect**0.5
         legend = ([*self.series, self.title] if self.has_legend else []) if legend is None else legend
         width, height = self.size(side, side * aspect)
+        height += 0.3 * (N_CLASSES in self.table)
         if legend and lines is not None and self.n_panels == 1 and (corner := _free_corner(legend, lines, aspect)):
             return style.paper_theme(width, height, **style.legend_in(corner), **changes)
         legend_width, legend_height = text_size(legend)

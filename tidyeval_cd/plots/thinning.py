@@ -1,6 +1,6 @@
 """Curves with no more points than can be seen."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -31,11 +31,8 @@ def visible(x: Array, y: Array) -> Array:
     return np.flatnonzero(is_kept)
 
 
-def thinned(
-    tidy: Tidy, x: str, y: str, summarize: Callable[[pd.DataFrame], Mapping[str, float]] = lambda curve: {}
-) -> Tidy:
-    """Each curve by falling threshold, thinned, with whatever `summarize` finds on the whole of it."""
-    parts = []
+def curves_of(tidy: Tidy) -> Iterator[pd.DataFrame]:
+    """Each curve, by falling threshold."""
     for curve in tidy.groups():
         # Where low scores are positive, the curve rises from minus infinity.
         if (rises := curve["Threshold"].min() == -np.inf) or not curve["Threshold"].is_monotonic_decreasing:
@@ -44,6 +41,15 @@ def thinned(
         # Further on, the mean of several repeats may have two points at one threshold.
         if (thresholds[1:2] == thresholds[0]).any():
             raise InputError("Several curves have the same groups. Add a column of labels that tells them apart.")
+        yield curve
+
+
+def thinned(
+    tidy: Tidy, x: str, y: str, summarize: Callable[[pd.DataFrame], Mapping[str, float]] = lambda curve: {}
+) -> Tidy:
+    """The visible points of each curve, with whatever `summarize` finds on the whole of it."""
+    parts = []
+    for curve in curves_of(tidy):
         parts.append(curve.iloc[visible(curve[x].to_numpy(), curve[y].to_numpy())].assign(**summarize(curve)))
         if len(parts) > MAX_SERIES:
             raise LimitError(f"There are more than {MAX_SERIES:,} curves, the limit for a plot. Use fewer groups.")

@@ -16,9 +16,10 @@ import plotnine as p9
 from tidyeval_cd.inputs.selection import as_switches
 from tidyeval_cd.plots.calibration import plot_calibration
 from tidyeval_cd.plots.confusion import plot_confusion_matrix
+from tidyeval_cd.plots.confusion_table import FEW_CLASSES
 from tidyeval_cd.plots.curves import plot_pr, plot_roc
 from tidyeval_cd.plots.density import plot_metric_density
-from tidyeval_cd.plots.difficulty import plot_difficulty
+from tidyeval_cd.plots.difficulty import MAX_CLASSES, plot_difficulty
 from tidyeval_cd.plots.difficulty_curve import plot_difficulty_curve
 from tidyeval_cd.plots.metrics import plot_metrics
 from tidyeval_cd.plots.residuals import plot_residuals
@@ -30,6 +31,8 @@ from tidyeval_cd.reporting.wording import joined
 
 # What can still be read at the width of a page.
 _MOST_PANELS, _MOST_ROWS, _MOST_LINES, _MOST_METRICS, _MOST_CLASSES = 12, 30, 60, 8, 48
+# A choice of fewer classes than this says too little.
+_FEWEST_CLASSES = 6
 # Text stays text, and the same report gives the same bytes.
 _SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "tidyeval_cd", "svg.image_inline": True}
 # Verdana is as wide as DejaVu Sans, for which the figure was laid out.
@@ -93,7 +96,10 @@ def _plans(subject: Subject, scores: MetricsSection) -> Iterator[_Plan]:
         )
         yield _Plan("Spread over the groups", f"The distribution of the groups' {first[0].name}.", plot, True)
 
-    has_room = n_groups <= _MOST_PANELS
+    has_room, class_room = n_groups <= _MOST_PANELS, _MOST_CLASSES // n_groups
+    n_shown = (
+        n_classes if n_classes <= class_room else min(max(class_room - 1, _FEWEST_CLASSES), FEW_CLASSES, n_classes)
+    )
     plans = _curves(subject) | {
         "predictions": _Plan(
             "Outcome against prediction", "Perfect predictions would lie on the diagonal.",
@@ -105,11 +111,12 @@ def _plans(subject: Subject, scores: MetricsSection) -> Iterator[_Plan]:
         ),
         "confusion": _Plan(
             "Confusion matrix", "Columns are the true classes, and rows the predicted ones.",
-            partial(plot_confusion_matrix, plain), has_room and n_groups * n_classes <= _MOST_CLASSES,
+            partial(plot_confusion_matrix, plain, max_classes=max(n_shown, 2)), has_room and n_shown <= class_room,
         ),
         "difficulty": _Plan(
             "Difficulty by class", "How hard the cases are, and which of them were missed.",
-            partial(plot_difficulty, study), max(study.n_groups, n_classes) <= _MOST_PANELS,
+            partial(plot_difficulty, study),
+            study.n_groups <= _MOST_PANELS and not _MOST_PANELS < n_classes <= MAX_CLASSES,
         ),
     }  # fmt: skip
     yield from (plans[name] for name in study.task.figures(study.form) if name != "difficulty" or study.has_difficulty)
@@ -129,11 +136,17 @@ def _curves(subject: Subject) -> dict[str, _Plan]:
     # Models are lines, and the other groups panels. Too many of those become lines too, in one panel.
     n_panels = subject.n_groups // max(len(subject.models), 1)
     if has_classes:
-        fits = max(subject.n_groups, n_classes, n_panels * n_classes // 2) <= _MOST_PANELS
+        shared, fits = (
+            {"by_class": max(n_classes, n_panels * n_classes // 2) <= _MOST_PANELS},
+            subject.n_groups <= _MOST_PANELS,
+        )
         remark = " Each class stands against the rest."
     else:
         shared, fits = {"facet": []} if n_panels > _MOST_PANELS else {}, subject.n_groups <= _MOST_LINES
         remark = " Each line is a group." if shared or len(subject.models) > _MOST_PANELS else ""
+    on_calibration = (
+        remark if shared.get("by_class", True) else " These are the probabilities of the predicted classes."
+    )
     settings = subject.settings
     banded: dict[str, Any] = shared | {
         "level": settings.level,
@@ -156,7 +169,7 @@ def _curves(subject: Subject) -> dict[str, _Plan]:
             partial(plot_decision_curve, plain, **banded), fits,
         ),
         "calibration": _Plan(
-            "Calibration", f"Probabilities that can be taken at face value lie on the diagonal.{remark}",
+            "Calibration", f"Probabilities that can be taken at face value lie on the diagonal.{on_calibration}",
             partial(plot_calibration, plain, level=subject.settings.level, n_bins=n_bins, **shared), fits,
         ),
     }  # fmt: skip
