@@ -37,8 +37,8 @@ def cpu_seconds(call):
 
 
 def time_network(rounds=3):
-    """Both sides train widths 1 to 7 on 490 of 700 rows, for all of 100 epochs in batches of 32."""
-    data, widths = draw(700), range(1, 8)
+    """Both sides train the ladder's widths up to 7 on 490 of 700 rows, for all of 100 epochs in batches of 32."""
+    data, widths = draw(700), [1, 2, 3, 4, 5, 7]
     features, labels = data.drop(columns="label").to_numpy()[:490], data["label"].to_numpy()[:490]
     # Our time is that of the whole call: it also validates every epoch and scores the held-out cases.
     ours = partial(estimate, data, method="cdmc", learning_rate=0.001, batch_size=32, epochs=100, patience=100)

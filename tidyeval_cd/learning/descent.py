@@ -6,6 +6,7 @@ autograd and allocation would cost several times the arithmetic.
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,7 +16,7 @@ from torch import Tensor
 from tidyeval_cd.learning.network_setting import NetworkSetting
 from tidyeval_cd.learning.networks import Networks, activate
 
-BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
+_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-7, "amsgrad": False, "maximize": False}
 _SLOPES: dict[str, Callable[..., Tensor]] = {
     "relu": partial(torch.ops.aten.threshold_backward.grad_input, threshold=0),
     "tanh": torch.ops.aten.tanh_backward.grad_input,
@@ -33,7 +34,7 @@ class Descent:
 
     def __init__(self, networks: Networks, setting: NetworkSetting, rows: int, dropout: torch.Generator) -> None:
         self.setting, self.rows, self.dropout = setting, rows, dropout
-        self.steps = 0
+        self.steps = torch.zeros((), dtype=torch.float32, device=dropout.device)
         tensor = partial(torch.tensor, device=dropout.device)
         # The first layer's bias is the weight of a last input that is always 1.
         parts = [tensor(np.concatenate([networks.weights[0], networks.biases[0][..., None]], axis=2))]
@@ -47,7 +48,7 @@ class Descent:
         zeros = partial(torch.zeros, dtype=torch.float32, device=self.dropout.device)
         self.shapes = shapes
         size = sum(shape.numel() for shape in shapes)
-        self.values, self.mean, self.square, self.gradient, self.scale = (zeros(size) for _ in range(5))
+        self.values, self.mean, self.square, self.gradient = (zeros(size) for _ in range(4))
         first, *later = self._split(self.values)
         first_gradient, *later_gradients = self._split(self.gradient)
         self.first, self.first_gradient = first.flatten(0, 1), first_gradient.flatten(0, 1).T
@@ -58,6 +59,7 @@ class Descent:
             for i in range(0, len(later), 2)
         ]
         self.drop_rates = [*self.setting.dropout, *[0.0] * len(self.layers)][: len(self.layers)]
+        self.is_shallow = self.setting.activation == "relu" and self.drop_rates == [0] and later[0].shape[1] == 1
 
     def _split(self, flat: Tensor) -> list[Tensor]:
         """View a flat buffer as one array per weight and bias, networks first."""
@@ -101,35 +103,47 @@ class Descent:
         torch.sub(values.sigmoid_() if values.shape[1] == 1 else values.softmax(1), targets, out=errors)
 
         slope = torch.mul(errors, weights, out=values)
+        if self.is_shallow:
+            self._find_shallow_gradients(slope, inputs)
+        else:
+            self._find_gradients(slope, inputs, trail)
+        self._update()
+
+    def _find_gradients(self, slope: Tensor, inputs: Tensor, trail: list[Any]) -> None:
         for layer, hidden, kept, passed in reversed(trail):
             layer.find_gradients(slope, passed)
             slope = layer.backward(slope)
             if kept is not None:
                 slope.mul_(kept)
-            slope = _SLOPES[activation](slope, hidden, grad_input=hidden)
+            slope = _SLOPES[self.setting.activation](slope, hidden, grad_input=hidden)
         torch.mm(inputs, self.first_output.T, out=self.first_gradient)
-        self._update()
+
+    def _find_shallow_gradients(self, slope: Tensor, inputs: Tensor) -> None:
+        """For one layer of ReLUs and one output, where the weights can wait until the rows have been summed.
+
+        A unit is linear in the rows on which it is active, so one sum over those gives the gradients on both its sides.
+        """
+        (layer,) = self.layers
+        _SLOPES["relu"](slope, self.first_hidden, grad_input=self.first_hidden)
+        sums = torch.mm(inputs, self.first_output.T, out=self.first_gradient)
+        torch.sum(sums * self.first.T, 0, out=layer.weight_gradient.view(-1))
+        sums.mul_(layer.weight.view(-1))
+        torch.sum(slope, 2, keepdim=True, out=layer.bias_gradient)
 
     def _kept_units(self, hidden: Tensor, rate: float) -> Tensor:
         return torch.empty_like(hidden).uniform_(generator=self.dropout).ge_(rate).div_(1 - rate)
 
     def _update(self) -> None:
-        self.steps += 1
-        if self.setting.weight_decay:
-            self.gradient.add_(self.values, alpha=self.setting.weight_decay)
-        self.mean.lerp_(self.gradient, 1 - BETA_1)
-        self.square.lerp_(self.gradient.mul_(self.gradient), 1 - BETA_2)
-        unbiased = 1 - BETA_2**self.steps
-        torch.add(self.square, EPSILON**2 * unbiased, out=self.scale).rsqrt_()
-        rate = self.setting.learning_rate * unbiased**0.5 / (1 - BETA_1**self.steps)
-        self.values.addcmul_(self.mean, self.scale, value=-rate)
+        """torch's Adam in one pass, without the optimiser class, whose bookkeeping would cost more than the step."""
+        state = [self.values], [self.gradient], [self.mean], [self.square], [], [self.steps.add_(1)]
+        torch._fused_adam_(*state, lr=self.setting.learning_rate, weight_decay=self.setting.weight_decay, **_ADAM)
 
 
 class _Layer:
     """A layer after the first, in which each network has inputs of its own."""
 
     def __init__(self, weight: Tensor, bias: Tensor, weight_gradient: Tensor, bias_gradient: Tensor, rows: int) -> None:
-        self.bias, self.weight_gradient, self.bias_gradient = bias, weight_gradient, bias_gradient
+        self.weight, self.bias, self.weight_gradient, self.bias_gradient = weight, bias, weight_gradient, bias_gradient
         self.forward, self.backward = _multiplier(weight, rows), _multiplier(weight.mT, rows)
         is_narrow = weight.shape[1] == 1 and weight.shape[2] <= 8
         self.products = weight.new_empty(len(weight), weight.shape[2], rows) if is_narrow else None

@@ -207,8 +207,8 @@ class _Batches:
             for batch in zip(inputs, targets, signed.relu(), errors, strict=True):
                 descent.step(*batch)
             if validating.any():
-                missed = errors.abs_() if outputs == 1 else errors.amin(2, keepdim=True).neg_()
-                log_truth = missed.neg_().add_(1).clamp_(min=_LOWEST_PROBABILITY).log_()
+                shortfall = errors.abs_().neg_() if outputs == 1 else errors.amin(2, keepdim=True)
+                log_truth = shortfall.clamp_(min=_LOWEST_PROBABILITY - 1).log1p_()
                 loss += log_truth.mul_(signed.clamp_(max=0)).sum(0).sum((1, 2))
             advance(len(span) / self.steps / descent.setting.epochs)
         return loss.cpu().numpy() / np.where(validating, self.validation_weight, np.nan)
