@@ -16,8 +16,8 @@ from scipy.special import expit, logit, ndtr, ndtri
 from sklearn.linear_model import LogisticRegression
 
 import tidyeval_cd as te
+from tidyeval_cd.inference.links import Link
 from tidyeval_cd.plots.choosing import declaration
-from tidyeval_cd.subgroups.random_effects import Link
 
 CLASSIFICATION = ["Accuracy", "Sensitivity", "AUC", "MCC", "Brier"]
 METRICS = [*CLASSIFICATION, "RMSE", "Bias"]

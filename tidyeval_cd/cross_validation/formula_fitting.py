@@ -74,7 +74,7 @@ class FormulaData:
         if shared is None:
             variables = variables.trained_on(split.train)
         matrices = shared or variables.matrices(formula)
-        estimates = fit_matrices(matrices, self.response, split.train)
+        estimates = fit_matrices(matrices, self.response, split.train, with_errors=not split.is_joint)
         seconds, predicted = time.perf_counter() - start, estimates.linear_predictor(matrices)
         if not np.isfinite(predicted).all():
             raise FitError("Some predictions are infinite or undefined.")

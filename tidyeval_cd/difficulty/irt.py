@@ -34,8 +34,12 @@ class ResponseFit:
     audience: Array
 
 
-def fit_responses(bounds: Array, model: Array, mark: Array, has_slopes: bool) -> ResponseFit:
-    """Fit marks from 0 to 1. Those of case `i` are ``mark[bounds[i]:bounds[i + 1]]``, and models are codes from 0."""
+def fit_responses(bounds: Array, model: Array, mark: Array, copies: Array, has_slopes: bool) -> ResponseFit:
+    """Fit marks from 0 to 1. Models are codes from 0.
+
+    The marks of case `i` are ``mark[bounds[i]:bounds[i + 1]]``, and it stands for `copies[i]` cases.
+    """
+    shares = copies / copies.sum()
     cases, models = np.zeros((5, bounds.size - 1)), np.zeros((2, model.max() + 1))
     cases[_SLOPE] = 1
     intercepts, slopes, abilities = cases[_INTERCEPT], cases[_SLOPE], models[_ABILITY]
@@ -44,18 +48,18 @@ def fit_responses(bounds: Array, model: Array, mark: Array, has_slopes: bool) ->
         before = np.concatenate([intercepts, slopes, abilities])
         slope_and_curvature = np.zeros(models.shape)
         _step_cases(bounds, model, mark, models, prior_means, intercept_variance, has_slopes, cases)
-        _sum_for_models(bounds, model, mark, models, cases, slope_and_curvature)
+        _sum_for_models(bounds, model, mark, copies, models, cases, slope_and_curvature)
         models[_ABILITY_VARIANCE] = 1 / (slope_and_curvature[1] + 1 / ability_variance)
         abilities += np.clip((slope_and_curvature[0] - abilities / ability_variance) * models[_ABILITY_VARIANCE], -1, 1)
 
         # The answers fix neither the origin nor the unit of ability.
         intercepts += slopes * abilities.mean()
         abilities -= abilities.mean()
-        abilities *= slopes.mean()
-        slopes /= slopes.mean()
+        abilities *= shares @ slopes
+        slopes /= shares @ slopes
         audience = np.add.reduceat(abilities[model], bounds[:-1]) / np.diff(bounds)
-        prior_means = trend(intercepts, audience)
-        intercept_variance = _prior_variance(intercepts - prior_means, cases[_INTERCEPT_VARIANCE])
+        prior_means = trend(intercepts, audience, shares)
+        intercept_variance = _prior_variance(intercepts - prior_means, cases[_INTERCEPT_VARIANCE], shares)
         ability_variance = _prior_variance(abilities, models[_ABILITY_VARIANCE])
         if np.abs(np.concatenate([intercepts, slopes, abilities]) - before).max() < _TOLERANCE:
             break
@@ -67,14 +71,20 @@ def fit_responses(bounds: Array, model: Array, mark: Array, has_slopes: bool) ->
     return fit
 
 
-def trend(values: Array, audience: Array) -> Array:
+def trend(values: Array, audience: Array, shares: Array | None = None) -> Array:
     """What to expect of each case's value from who answered it, since strong models may have been given hard cases."""
-    centred = audience - audience.mean()
-    return values.mean() + centred * (centred @ values / centred.size) / (centred.var() + _LEAST_VARIANCE)
+    centred = audience - _mean(audience, shares)
+    slope = _mean(centred * values, shares) / (_mean(centred**2, shares) + _LEAST_VARIANCE)
+    return _mean(values, shares) + slope * centred
 
 
-def _prior_variance(means: Array, variances: Array) -> float:
-    return float(np.clip(means.var() + variances.mean(), _LEAST_VARIANCE, _MOST_VARIANCE))
+def _prior_variance(means: Array, variances: Array, shares: Array | None = None) -> float:
+    variance = _mean((means - _mean(means, shares)) ** 2 + variances, shares)
+    return min(max(variance, _LEAST_VARIANCE), _MOST_VARIANCE)
+
+
+def _mean(values: Array, shares: Array | None) -> float:
+    return float(values.mean() if shares is None else shares @ values)
 
 
 @helper
@@ -132,7 +142,9 @@ def _step_cases(
 
 
 @kernel
-def _sum_for_models(bounds: Array, model: Array, mark: Array, models: Array, cases: Array, out_sums: Array) -> None:
+def _sum_for_models(
+    bounds: Array, model: Array, mark: Array, copies: Array, models: Array, cases: Array, out_sums: Array
+) -> None:
     """Sum the first derivative of each model's expected log likelihood, and minus the second."""
     for case in range(bounds.size - 1):
         slope, doubt = cases[_SLOPE, case], cases[_VARIANCE_OF_SLOPE, case]
@@ -141,8 +153,8 @@ def _sum_for_models(bounds: Array, model: Array, mark: Array, models: Array, cas
             chance, weight = _chance(cases, case, models, own)
             # Without this term, abilities would stretch to fit the noise in the slopes.
             caution = weight * (cases[_COVARIANCE, case] + doubt * models[_ABILITY, own])
-            out_sums[0, own] += (mark[answer] - chance) * slope - caution
-            out_sums[1, own] += weight * (slope * slope + doubt)
+            out_sums[0, own] += copies[case] * ((mark[answer] - chance) * slope - caution)
+            out_sums[1, own] += copies[case] * weight * (slope * slope + doubt)
 
 
 @kernel

@@ -11,7 +11,10 @@ from tidyeval_cd.arrays.codes import combine, encode
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.grouping import Grouping
 from tidyeval_cd.arrays.means import exact_means
-from tidyeval_cd.difficulty.irt import fit_responses, trend
+from tidyeval_cd.difficulty.irt import ResponseFit, fit_responses, trend
+
+# A case's answers are the digits of a number in base 3, which holds this many in 64 bits.
+_MOST_IN_PATTERN = 39
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Responses:
 
     def by_irt(self, has_slopes: bool) -> tuple[Array, Array]:
         """Give each case's difficulty and discrimination."""
-        fit = fit_responses(np.concatenate([[0], np.cumsum(self.counts)]), self.model, self.mark, has_slopes)
+        fit = self._fit(has_slopes)
         residuals = self.mark - fit.expected
         excess = self.mean(residuals)
         # The share that would have missed the case if all had answered it. Where all did, no fit is needed for that.
@@ -64,6 +67,27 @@ class Responses:
         freedom = max(self.mark.size - self.counts.size - (self.n_models - 1), 1)
         luck = np.square(residuals - excess[self.case]).sum() / freedom / self.counts
         return _without_luck(shares, trend(shares, fit.audience), luck).clip(0, 1), fit.discrimination
+
+    def _fit(self, has_slopes: bool) -> ResponseFit:
+        """Cases that the same models got right and wrong are fitted once."""
+        bounds = _bounds(self.counts)
+        if self.n_models > _MOST_IN_PATTERN or not ((self.mark == 0) | (self.mark == 1)).all():
+            return fit_responses(bounds, self.model, self.mark, np.ones(self.counts.size), has_slopes)
+        digits = (3 ** np.arange(self.n_models, dtype=np.int64))[self.model] << (self.mark == 1)
+        _, firsts, pattern = np.unique(np.add.reduceat(digits, bounds[:-1]), return_index=True, return_inverse=True)
+        kept, own_bounds = _runs(bounds[firsts], self.counts[firsts]), _bounds(self.counts[firsts])
+        fit = fit_responses(own_bounds, self.model[kept], self.mark[kept], np.bincount(pattern) * 1.0, has_slopes)
+        expected = fit.expected[_runs(own_bounds[pattern], self.counts)]
+        return ResponseFit(expected, fit.expected_of_all[pattern], fit.discrimination[pattern], fit.audience[pattern])
+
+
+def _bounds(sizes: Array) -> Array:
+    return np.concatenate([[0], np.cumsum(sizes)])
+
+
+def _runs(starts: Array, sizes: Array) -> Array:
+    """The positions in some runs, one run after the other."""
+    return np.repeat(starts - _bounds(sizes)[:-1], sizes) + np.arange(sizes.sum())
 
 
 def _without_luck(shares: Array, expected: Array, luck: Array) -> Array:

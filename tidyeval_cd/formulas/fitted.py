@@ -20,8 +20,8 @@ from tidyeval_cd.learning.features import entries_of
 from tidyeval_cd.names import OTHER_WARNINGS
 
 
-def fit_matrices(matrices: Matrices, response: Response, rows: Array) -> Estimates:
-    return (fit_mixed if matrices.random else fit_fixed)(matrices, response, rows)
+def fit_matrices(matrices: Matrices, response: Response, rows: Array, with_errors: bool = True) -> Estimates:
+    return fit_mixed(matrices, response, rows, with_errors) if matrices.random else fit_fixed(matrices, response, rows)
 
 
 def unlearned_effects(matrices: Matrices, estimates: Estimates, train: Array, test: Array) -> list[Notice]:

@@ -27,6 +27,8 @@ from tidyeval_cd.names import SINGULAR_FITS
 _NO_SPREAD = 2e-3
 # Its own tolerance stops too early to match lme4.
 _GPBOOST_SETTINGS = {"delta_rel_conv": 1e-11}
+# The first and last step of mixedlm's search. All that it seeks is of about unit size.
+_GLMER_STEPS = {"initial_tr_radius": 0.2, "final_tr_radius": 3e-5}
 _is_our_fit = ContextVar("is_our_fit", default=False)
 _SINGULAR = Notice(SINGULAR_FITS, "The fit is singular: a random effect has no variance, or a correlation is 1 or -1.")
 
@@ -42,11 +44,15 @@ class _Block(NamedTuple):
 
 
 class _Problem(NamedTuple):
+    """The fixed effects' own columns are `to_own.T @ columns`. A solution is in terms of those."""
+
     columns: Array
+    to_own: Array
     target: Array
     offset: Array
     blocks: list[_Block]
     is_logistic: bool
+    with_errors: bool
 
 
 class _Solution(NamedTuple):
@@ -69,26 +75,25 @@ def require_library(matrices: Matrices) -> None:
         )
 
 
-def fit_mixed(matrices: Matrices, response: Response, rows: Array) -> Estimates:
+def fit_mixed(matrices: Matrices, response: Response, rows: Array, with_errors: bool = True) -> Estimates:
     """A row is repeated by its weight, which must be whole."""
     rows = np.repeat(rows, response.weight[rows].astype(np.intp))
     n, names, is_logistic = rows.size, matrices.fixed.names, response.is_logistic
-    kept = Orthonormal.of(matrices.fixed.columns, rows, np.ones(n)).kept
-    columns, target, offset = matrices.fixed.columns[kept][:, rows], response.values[rows], matrices.offset[rows]
+    basis, triangle, kept = Orthonormal.of(matrices.fixed.columns, rows, np.full(n, n**-0.5))
+    target, offset, unit = response.values[rows], matrices.offset[rows], 1.0
     if np.ptp(target) == 0:
         raise FitError("The target is the same in all the training rows.")
-    size, unit = np.sqrt((columns**2).mean(axis=1)), 1.0
     if not is_logistic:
         unit = float(np.std(target - offset))
         target, offset = (target - offset) / unit, np.zeros(n)
     blocks = [_block(block, rows, is_logistic) for block in matrices.random]
     solve = {"mixedlm": _by_mixedlm, "gpboost": _by_gpboost}[_library_for(matrices)]
-    solution = solve(_Problem(columns / size[:, None], target, offset, blocks, is_logistic))
+    solution = solve(_Problem(basis * n**0.5, triangle, target, offset, blocks, is_logistic, with_errors))
     if not np.isfinite([*solution.values, solution.log_likelihood]).all():
         raise FitError("The mixed model has no finite solution.")
 
     values, errors = np.full((2, len(names)), np.nan)
-    values[kept], errors[kept] = solution.values * unit / size, solution.errors * unit / size
+    values[kept], errors[kept] = solution.values * unit, solution.errors * unit
     spreads: dict[str, float] = {}
     effects = []
     for block, covariance, found in zip(blocks, solution.covariances, solution.effects, strict=True):
@@ -184,20 +189,25 @@ def _gpboost_solution(gpboost: Any, problem: _Problem) -> _Solution:
         **with_slopes if slopes.size else {},
     )
     offset = problem.offset if problem.offset.any() else None
-    model.fit(problem.target, problem.columns.T, params=dict(_GPBOOST_SETTINGS), offset=offset)
+    # Orthogonal columns take a third fewer steps, but gpboost has no covariances to turn their errors back with.
+    to_fitted = (
+        problem.to_own / np.linalg.norm(problem.to_own, axis=0) if problem.with_errors else np.eye(len(problem.to_own))
+    )
+    columns, back = problem.columns.T @ to_fitted, np.linalg.solve(problem.to_own, to_fitted)
+    model.fit(problem.target, columns, params=dict(_GPBOOST_SETTINGS), offset=offset)
     if model._get_convergence_status():
         # A search that stalls has mostly arrived. Restarts tell, but would slow every fit.
         again = _GPBOOST_SETTINGS | {"max_num_restarts_lbfgs": 3}
-        model.fit(problem.target, problem.columns.T, params=again, offset=offset)
-    values, errors = model.get_coef(std_err=True, format_pandas=False)
+        model.fit(problem.target, columns, params=again, offset=offset)
+    found = np.atleast_2d(model.get_coef(std_err=problem.with_errors, format_pandas=False))
     variances = np.ravel(model.get_cov_pars(format_pandas=False))
     by_row = model.predict_training_data_random_effects(offset=offset).to_numpy()
     effects = [np.zeros((1, block.seen.size)) for block in blocks]
     for block, own, position in zip(blocks, effects, place, strict=True):
         own[0, block.level] = by_row[:, position]
     return _Solution(
-        values,
-        errors,
+        back @ found[0],
+        back.diagonal() * (found[1] if problem.with_errors else np.nan),
         -model.get_current_neg_log_likelihood(),
         1.0 if problem.is_logistic else math.sqrt(variances[0]),
         list(variances[-len(blocks) :][place].reshape(-1, 1, 1)),
@@ -208,8 +218,7 @@ def _gpboost_solution(gpboost: Any, problem: _Problem) -> _Solution:
 
 def _by_mixedlm(problem: _Problem) -> _Solution:
     mixedlm = import_module("mixedlm")
-    basis, triangle = np.linalg.qr(problem.columns.T / problem.target.size**0.5)
-    data = {f"x{j}": column for j, column in enumerate(basis.T * problem.target.size**0.5)}
+    data = {f"x{j}": column for j, column in enumerate(problem.columns)}
     formula = "y ~ 0 + " + " + ".join(data)
     own_names = []
     for number, block in enumerate(problem.blocks):
@@ -222,10 +231,11 @@ def _by_mixedlm(problem: _Problem) -> _Solution:
         # The result says all that they do.
         warnings.simplefilter("ignore")
         if problem.is_logistic:
-            fit = mixedlm.glmer(formula, frame, family=mixedlm.families.Binomial(), offset=problem.offset)
+            family, control = mixedlm.families.Binomial(), mixedlm.GlmerControl(optCtrl=dict(_GLMER_STEPS))
+            fit = mixedlm.glmer(formula, frame, family=family, offset=problem.offset, control=control)
         else:
             fit = mixedlm.lmer(formula, frame, REML=False)
-        back, by_group, groups = np.linalg.inv(triangle), fit.ranef(), fit.VarCorr().groups
+        back, by_group, groups = np.linalg.inv(problem.to_own), fit.ranef(), fit.VarCorr().groups
         errors = np.sqrt((back @ fit.vcov() @ back.T).diagonal())
     positions = {each.grouping_factor: each.level_map for each in fit.matrices.random_structures}
     effects = []

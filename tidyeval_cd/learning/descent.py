@@ -135,7 +135,7 @@ class Descent:
 
     def _update(self) -> None:
         """torch's Adam in one pass, without the optimiser class, whose bookkeeping would cost more than the step."""
-        state = [self.values], [self.gradient], [self.mean], [self.square], [], [self.steps.add_(1)]
+        state: Any = [self.values], [self.gradient], [self.mean], [self.square], [], [self.steps.add_(1)]
         torch._fused_adam_(*state, lr=self.setting.learning_rate, weight_decay=self.setting.weight_decay, **_ADAM)
 
 

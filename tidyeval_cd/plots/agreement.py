@@ -17,7 +17,7 @@ from tidyeval_cd.inputs.selection import Selection
 from tidyeval_cd.inputs.study import Part, Study
 from tidyeval_cd.names import TaskName
 from tidyeval_cd.plots import style
-from tidyeval_cd.plots.bands import ENDS
+from tidyeval_cd.plots.bands import BAND_ENDS
 from tidyeval_cd.plots.layout import PANEL, Layout
 from tidyeval_cd.plots.plot_call import PlotCall
 from tidyeval_cd.plots.residuals import cloud
@@ -89,11 +89,11 @@ def _lines(study: Study, settings: InferenceSettings | None) -> pd.DataFrame:
     measures = Selection.of(list(_LINES)).resolve(study.task, study.form, False)
     if settings:
         found = intervals_table(study, measures, settings)
-        group, estimate, ends = found[GROUP], found["Estimate"], {end: found[end] for end in ENDS}
+        group, estimate, ends = found[GROUP], found["Estimate"], {end: found[end] for end in BAND_ENDS}
     else:
         values = [part.mean_of_repeats(score_blocks(study.tallies(part, measures), measures)) for part in study.parts]
         group, estimate = np.arange(study.n_groups).repeat(len(measures)), study.gather(values).T.ravel()
-        ends = dict.fromkeys(ENDS, estimate * np.nan)
+        ends = dict.fromkeys(BAND_ENDS, estimate * np.nan)
     table = Tidy.of(study.frame({GROUP: group, "Estimate": estimate, **ends}), ["Estimate"]).table
     return table.assign(_line=[measure.name for measure in measures] * study.n_groups).dropna(subset="Estimate")
 
@@ -105,7 +105,7 @@ def _draw(layout: Layout, lines: pd.DataFrame) -> p9.ggplot:
     end = means.max() + 0.04 * span
     lines = lines.assign(_start=-np.inf, _end=end)
     plot += p9.annotate("segment", x=-np.inf, xend=end, y=0, yend=0, color=style.GREY, size=0.3)
-    if len(shaded := lines.dropna(subset=ENDS)):
+    if len(shaded := lines.dropna(subset=BAND_ENDS)):
         bounds = p9.aes(xmin="_start", xmax="_end", ymin="Lower", ymax="Upper")
         plot += p9.geom_rect(bounds, shaded, inherit_aes=False, fill=style.COLORS[1], alpha=0.14)
     if len(lines):
@@ -134,7 +134,7 @@ def _shared_name(columns: list[Any], otherwise: str) -> str:
 
 def _label_heights(layout: Layout, lines: pd.DataFrame) -> pd.Series:
     """Each at its line, unless the limits are so close that their labels would run into that of the bias."""
-    drawn = np.concatenate([layout.table["Difference"], lines[["Estimate", *ENDS]].to_numpy().ravel(), [0]])
+    drawn = np.concatenate([layout.table["Difference"], lines[["Estimate", *BAND_ENDS]].to_numpy().ravel(), [0]])
     least = (np.nanmax(drawn) - np.nanmin(drawn)) * (0.15 if layout.n_columns < 3 else 0.19)
     bias = lines.groupby(PANEL, observed=True)["Estimate"].transform("mean")
     side = lines["_line"].map(dict(zip(_LINES, (-1, 0, 1), strict=True)))

@@ -16,7 +16,7 @@ from tidyeval_cd.plots.over_classes import SPREAD, joins_classes
 from tidyeval_cd.plots.plot_call import PlotCall
 from tidyeval_cd.results.opening import open_study
 
-ENDS = ["Lower", "Upper"]
+BAND_ENDS = ["Lower", "Upper"]
 # More bands than this in a panel hide each other.
 _MOST_BANDS = 3
 
@@ -45,7 +45,7 @@ class Bands:
 
     def are_drawn(self, layout: Layout) -> bool:
         table = layout.table
-        if not set(ENDS) <= set(table):
+        if not set(BAND_ENDS) <= set(table):
             if self.is_wanted:
                 raise InputError(
                     "intervals=True needs the cases, or the columns Lower and Upper. Pass the raw data, a result with "
@@ -66,7 +66,7 @@ def _may_fit(study: Study) -> bool:
 
 def ribbons(table: pd.DataFrame) -> Any:
     """A band for each series. Together they stay light enough for the lines to show."""
-    table = table.dropna(subset=ENDS)
+    table = table.dropna(subset=BAND_ENDS)
     if table.empty:
         return None
     alpha = 0.22 if table[SERIES].nunique() == 1 else 0.15
@@ -79,7 +79,7 @@ def class_spread(layout: Layout) -> list[Any]:
     table = layout.table
     if N_CLASSES not in table:
         return []
-    ends = table.assign(**{end: table[name] for end, name in zip(ENDS, SPREAD, strict=True)})
+    ends = table.assign(**{end: table[name] for end, name in zip(BAND_ENDS, SPREAD, strict=True)})
     is_shaded = has_few_curves(layout)
     caption = f"The mean of {table[N_CLASSES].max():,} classes, each against the rest."
     caption += "\nThe shading holds the middle 80% of the classes." * is_shaded

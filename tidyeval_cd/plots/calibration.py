@@ -20,7 +20,7 @@ from tidyeval_cd.errors import InputError
 from tidyeval_cd.inputs.study import Study
 from tidyeval_cd.names import TaskName
 from tidyeval_cd.plots import style
-from tidyeval_cd.plots.bands import ENDS, has_few_curves, ribbons
+from tidyeval_cd.plots.bands import BAND_ENDS, has_few_curves, ribbons
 from tidyeval_cd.plots.layout import PANEL, SERIES, Layout
 from tidyeval_cd.plots.over_classes import joins_classes, settle_by_class
 from tidyeval_cd.plots.plot_call import PlotCall
@@ -117,7 +117,7 @@ def _bins_and_curves(call: PlotCall, warns: bool) -> list[Tidy]:
 
 def _draw(layout: Layout, intervals: bool) -> p9.ggplot:
     table = layout.table
-    table = table.assign(**{name: np.nan for name in ("Observed", "Smoothed", *ENDS) if name not in table})
+    table = table.assign(**{name: np.nan for name in ("Observed", "Smoothed", *BAND_ENDS) if name not in table})
     bins, narrow = table.dropna(subset="Observed").reset_index(drop=True), table[table["Observed"].isna()]
     curves = narrow.assign(Observed=narrow["Smoothed"]).dropna(subset="Observed")
     # Bins are joined, and have intervals of their own, where no smooth curve runs through them.
@@ -159,7 +159,7 @@ def _top(marks: pd.DataFrame, ends: Any) -> float:
 
 
 def _joined_bins(layout: Layout, bins: pd.DataFrame, intervals: bool) -> list[Any]:
-    layers, ranged = [], bins.dropna(subset=ENDS)
+    layers, ranged = [], bins.dropna(subset=BAND_ENDS)
     if intervals and len(ranged):
         ranges = p9.aes(ymin="Lower", ymax="Upper", color=SERIES)
         layers.append(p9.geom_linerange(ranges, ranged, size=0.45, alpha=0.5, show_legend=False))

@@ -27,6 +27,7 @@ from tidyeval_cd.plots.confusion_table import (
 from tidyeval_cd.plots.layout import PANEL, Layout, text_size
 from tidyeval_cd.plots.plot_call import PlotCall
 from tidyeval_cd.plots.text import all_shown, shown
+from tidyeval_cd.results.cell_text import count_text
 
 _LONGEST_SUB_TEXT = 24
 _INTENSITIES = {"counts": "N", "log counts": "N", "row": "Row Share", "column": "Column Share"}
@@ -163,9 +164,7 @@ class _Texts:
 
     def layers(self, tiles: pd.DataFrame, tile: float) -> list[Any]:
         tiles = tiles[tiles["N"] > 0]
-        counts = [
-            f"{n:,.0f}" if n == round(n) or n >= 1000 else f"{n:.1f}" if n >= 1 else f"{n:.2g}" for n in tiles["N"]
-        ]
+        counts = [count_text(round(n) if n >= 1000 else n) for n in tiles["N"]]
         if SUB_TEXT in tiles:
             own = [
                 text if isinstance(text, str) else count for text, count in zip(tiles[SUB_TEXT], counts, strict=True)

@@ -13,7 +13,7 @@ from tidyeval_cd.design.arguments import Name, Names, PrCurveOptions, Prediction
 from tidyeval_cd.design.signatures import takes_options
 from tidyeval_cd.names import REPEAT, ROC, TaskName
 from tidyeval_cd.plots import style
-from tidyeval_cd.plots.bands import ENDS, Bands, class_spread, ribbons
+from tidyeval_cd.plots.bands import BAND_ENDS, Bands, class_spread, ribbons
 from tidyeval_cd.plots.layout import N_CLASSES, PANEL, SERIES, Layout
 from tidyeval_cd.plots.over_classes import joins_classes, mean_at_shares, settle_by_class
 from tidyeval_cd.plots.plot_call import PlotCall
@@ -180,7 +180,7 @@ def _on_reaching(wanted: Array, recall: Array, precision: Array) -> Array:
 
 def _weightings(tidy: Tidy, rates: list[str], by_difficulty: bool | None) -> Tidy:
     """A difficulty-weighted curve takes its own band with it, or none."""
-    ends = [end for end in ENDS if end in tidy.table]
+    ends = [end for end in BAND_ENDS if end in tidy.table]
     table = tidy.table.assign(**{f"d_{end}": np.nan for end in ends if f"d_{end}" not in tidy.table})
     return Tidy(table, tidy.keys).weightings([*rates, *ends], by_difficulty)
 

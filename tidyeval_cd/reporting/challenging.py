@@ -11,7 +11,8 @@ from tidyeval_cd.inputs.study import Part
 from tidyeval_cd.names import DIFFICULTY, ROW
 from tidyeval_cd.reporting.page import Block, Cell, Grid, Note
 from tidyeval_cd.reporting.subject import Subject
-from tidyeval_cd.reporting.wording import count, label, number, percent, quoted
+from tidyeval_cd.reporting.wording import label, number, percent, quoted
+from tidyeval_cd.results.cell_text import count_text
 
 _SHARE = 0.15
 # Past this, the list is of the worst cases of all groups together.
@@ -88,7 +89,7 @@ def _columns(subject: Subject, part: Part, observations: Observations, shown: Ar
     if "RMSE" in scores:
         return columns | {"Absolute error" if is_single else "RMSE": list(map(number, scores["RMSE"]))}
     if not is_single or cases.form == "marks":
-        columns |= {name: list(map(count, scores[name])) for name in ("Correct", "Incorrect")}
+        columns |= {name: list(map(count_text, scores[name])) for name in ("Correct", "Incorrect")}
     if "MAE" in scores:
         name = "Probability given to the outcome" if is_single else "Mean probability given to the outcome"
         columns[name] = [percent(1 - error) for error in scores["MAE"]]

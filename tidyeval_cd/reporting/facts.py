@@ -10,7 +10,8 @@ from tidyeval_cd.cases import Scale
 from tidyeval_cd.inputs.study import Part
 from tidyeval_cd.reporting.page import Block, Cell, Facts, Grid, Note, Verdict
 from tidyeval_cd.reporting.subject import Subject
-from tidyeval_cd.reporting.wording import count, counted, joined, label, number, percent, quoted
+from tidyeval_cd.reporting.wording import counted, joined, label, number, percent, quoted
+from tidyeval_cd.results.cell_text import count_text
 from tidyeval_cd.tallies.training import count_distinct
 
 _MOST_ROWS = 40
@@ -129,7 +130,7 @@ def _folds(part: Part) -> str:
 
 
 def _span(counts: Array) -> str:
-    return " to ".join(dict.fromkeys(map(count, (counts.min(), counts.max()))))
+    return " to ".join(dict.fromkeys(map(count_text, (counts.min(), counts.max()))))
 
 
 def _case(part: Part) -> str:
@@ -172,6 +173,6 @@ def _class_rows(subject: Subject, sums: Array) -> list[list[Cell | str]]:
     with np.errstate(invalid="ignore"):
         shares, means = sizes / sizes.sum(), sums[1:] / sizes
     return [
-        [label(subject.classes[k]), count(sizes[k]), percent(shares[k]), *map(number, means[:, k])]
+        [label(subject.classes[k]), count_text(sizes[k]), percent(shares[k]), *map(number, means[:, k])]
         for k in np.sort(np.argsort(-sizes, kind="stable")[:_MOST_ROWS])
     ]

@@ -16,7 +16,8 @@ from tidyeval_cd.metrics.measures import Measure
 from tidyeval_cd.plots.text import named
 from tidyeval_cd.reporting.page import Block, Cell, Grid, Note, Used, Verdict, noted
 from tidyeval_cd.reporting.subject import Subject
-from tidyeval_cd.reporting.wording import beside, count, counted, in_words, joined, label, with_interval
+from tidyeval_cd.reporting.wording import beside, counted, in_words, joined, label, with_interval
+from tidyeval_cd.results.cell_text import count_text
 from tidyeval_cd.table import Table, constant
 
 # A table of all metrics has a column for each of a few groups. Past a few such tables, each group gets one row.
@@ -163,7 +164,7 @@ class MetricsSection:
         if subject.model_key is not None and len(subject.keys) > 1:
             heads = [named(subject.model_key, label(subject.keys[subject.model_key][group])) for group in groups]
             caption = f"{subject.name(first, with_model=False)}: "
-        caption += f"{count(subject.sizes[first].sum())} cases"
+        caption += f"{count_text(subject.sizes[first].sum())} cases"
         return Grid(["Metric", *heads, *baselines], rows, caption, n_muted=len(baselines))
 
     def _overview(self, values: Array, baselines: dict[str, Array]) -> Iterator[Block]:
@@ -171,7 +172,7 @@ class MetricsSection:
         lines = subject.lines(self.measures)
         rows: list[list[Cell | str] | str] = []
         for group in range(subject.n_groups):
-            row: list[Cell | str] = [subject.name(group), count(subject.sizes[group].sum())]
+            row: list[Cell | str] = [subject.name(group), count_text(subject.sizes[group].sum())]
             for _, panel, i in lines:
                 below = " / ".join(
                     beside(each[group, panel, i], values[group, panel, i]) for each in baselines.values()

@@ -20,7 +20,6 @@ from tidyeval_cd.reporting.figures import drawn
 from tidyeval_cd.reporting.page import Block, Cell, Grid, Note, Used, Verdict
 from tidyeval_cd.reporting.subject import Subject
 from tidyeval_cd.reporting.wording import (
-    count,
     counted,
     in_words,
     label,
@@ -28,7 +27,7 @@ from tidyeval_cd.reporting.wording import (
     tests_in_words,
     with_interval,
 )
-from tidyeval_cd.results.cell_text import p_text
+from tidyeval_cd.results.cell_text import count_text, p_text
 from tidyeval_cd.subgroups.compare_groups import group_comparison_table
 from tidyeval_cd.subgroups.grouped import Families
 from tidyeval_cd.subgroups.pool_groups import pooling_table
@@ -88,7 +87,7 @@ def _estimates(grouped: Study, measures: list[Measure], settings: InferenceSetti
     values = np.stack([found[name].reshape(grouped.n_groups, -1) for name in ("Estimate", "Lower", "Upper")], axis=-1)
     sizes = score_groups(replace(grouped, measures=[]))[N]
     rows: list[list[Cell | str] | str] = [
-        [", ".join(map(named, keys, map(label, names))), count(size), *(with_interval(*each) for each in own)]
+        [", ".join(map(named, keys, map(label, names))), count_text(size), *(with_interval(*each) for each in own)]
         for names, size, own in zip(grouped.key_rows(keys), sizes, values, strict=True)
     ]
     return Grid([", ".join(map(str, keys)), "Cases", *(measure.name for measure in measures)], rows)

@@ -41,11 +41,6 @@ def in_words(estimate: float, lower: float, upper: float) -> str:
     return f"{cell.text} ({cell.interval})" if cell.interval else "undefined"
 
 
-def count(value: float) -> str:
-    """A number of cases, which weights may make fractional."""
-    return f"{int(value):,}" if float(value).is_integer() else number(value)
-
-
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
 

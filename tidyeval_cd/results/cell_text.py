@@ -51,7 +51,7 @@ def estimate_text(estimate: float, lower: float, upper: float, decimals: int) ->
 
 def count_text(count: float) -> str:
     """A number of cases, which may be a sum of weights."""
-    return number_text(count, 0 if count == np.rint(count) else 1)
+    return f"{count:.2g}" if 0 < count < 1 else number_text(count, 0 if count == np.rint(count) else 1)
 
 
 def p_text(p: float) -> str:

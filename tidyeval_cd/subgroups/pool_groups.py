@@ -11,6 +11,7 @@ from tidyeval_cd.design.arguments import GroupOptions, Name, PredictionCols
 from tidyeval_cd.design.design import Design
 from tidyeval_cd.design.signatures import takes_options
 from tidyeval_cd.errors import InputError
+from tidyeval_cd.inference.links import Link
 from tidyeval_cd.inference.settings import InferenceSettings, estimable_measures
 from tidyeval_cd.inputs.purpose import Purpose
 from tidyeval_cd.inputs.study import Part, Study
@@ -19,7 +20,7 @@ from tidyeval_cd.metrics.undefined import warn_undefined
 from tidyeval_cd.names import N, TaskName
 from tidyeval_cd.subgroups.grouped import Families, open_grouped
 from tidyeval_cd.subgroups.margins import Margins
-from tidyeval_cd.subgroups.random_effects import Link, RandomEffects
+from tidyeval_cd.subgroups.random_effects import RandomEffects
 from tidyeval_cd.subgroups.shared_units import correlations
 from tidyeval_cd.subgroups.splitting import mean_sums
 from tidyeval_cd.table import GROUP, Coded, Nested, Table, as_counts
