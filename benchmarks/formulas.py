@@ -85,6 +85,8 @@ if __name__ == "__main__":
     report("One with `(1 \\| participant)`", small, linear[20:21], mixedlm(), " + (1 | participant)")
     report("One linear", large, linear[20:21], ols)
     report("One logistic", large, logistic[20:21], logit)
+    alike = te.fold(large.drop(columns="fold"), 5, cat_col="relapse", id_col="participant")
+    report("The same on stratified folds, which need no further fits", alike, logistic[20:21], logit)
     report("One with `(1 \\| participant)`", large, linear[20:21], mixedlm(), " + (1 | participant)", 1)
     for kind, formulas in (("linear", linear), ("logistic", logistic)):
         for effects in ("(1 | participant) + (1 | rater)", "(visit || participant)", "(visit | participant)"):

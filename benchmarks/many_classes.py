@@ -35,8 +35,12 @@ OPTIONS = {
     "find_slices": {"feature_cols": FEATURES},
     "report": {},
 }
-OF_SEVERAL_MODELS = {"compare_models": {}, "best_model": {}, "item_difficulty": {"method": "share"}}
+OF_SEVERAL_MODELS = {"compare_models": {}, "best_model": {}}
 OF_THE_DATA = {
+    "unnest": lambda data: te.unnest(te.evaluate(data, "y", "first"), "Predictions"),
+    "format_table": lambda data: te.format_table(te.evaluate(data, "y", "first")),
+    "reopened": lambda data: te.roc_curve(te.evaluate(data, "y", "first")),
+    "item_difficulty": lambda data: te.item_difficulty(data, "y", model_cols=dict.fromkeys("abc", "first")),
     "confusion_matrix": lambda data: te.confusion_matrix(data["y"], data["first"].arr.arg_max()),
     "fold": lambda data: te.fold(data, cat_col="y"),
     "partition": lambda data: te.partition(data, cat_col="y"),

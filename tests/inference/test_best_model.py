@@ -90,3 +90,36 @@ def test_one_positive_case_gives_no_estimate():
 def test_refusals(metric, message):
     with pytest.raises(te.TidyEvalError, match=message):
         best(*scored([0.7, 0.7]), metric=metric)
+
+
+@pytest.mark.parametrize("design", ["plain", "clusters", "counts", "sampling", "repeats", "classes"])
+def test_halves_drawn_from_influences_are_like_those_that_are_dealt(design, monkeypatch):
+    random, n = np.random.default_rng(0), 1200
+    who, y = np.arange(n) // 4, np.arange(n) % (24 if design == "classes" else 2)
+    lead = np.eye(24)[y] if design == "classes" else y - 0.5
+    skill = 1 + random.normal(size=(3, n // 4))[:, who]
+    data = {"y": y, "who": who, "w": random.integers(1, 5, n), "case": np.arange(n) % 600, "run": np.arange(n) // 600}
+    data |= {name: (lead.T * own).T + random.normal(size=lead.shape) for name, own in zip("abc", skill, strict=True)}
+    options = {
+        "clusters": {"cluster_col": "who"},
+        "counts": {"weight_col": "w", "weight_type": "frequency"},
+        "sampling": {"weight_col": "w", "weight_type": "sampling"},
+        "repeats": {"case_col": "case", "repeat_col": "run"},
+    }.get(design, {})
+
+    def choose(is_linear):
+        monkeypatch.setattr("tidyeval_cd.inference.halves._is_linear", lambda *_: is_linear)
+        found = te.best_model(data, "y", model_cols=[*"abc"], metric="AUC", level=0.999999, **options)
+        return (found["Uncorrected"] - found["Estimate"]).item(), te.unnest(found, "Contenders")["P Adjusted"].tolist()
+
+    (luck, p), (dealt_luck, dealt_p) = choose(True), choose(False)
+    assert luck == pytest.approx(dealt_luck, rel=0.2)
+    assert p == pytest.approx(dealt_p, abs=0.05)
+
+
+def test_on_large_data_a_copy_stays_a_contender_and_row_order_changes_nothing():
+    data, names = scored([0.8, 0.799, 0.7], n=6000)
+    data, names = data.assign(copy=data["m00"]), [*names, "copy"]
+    found, shuffled = (best(each, names) for each in (data, data.sample(frac=1, random_state=0)))
+    assert sorted(contenders(found)) == ["copy", "m00", "m01"]
+    assert found["Estimate"].item() == pytest.approx(shuffled["Estimate"].item())

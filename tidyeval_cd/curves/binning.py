@@ -13,7 +13,8 @@ def find_bins(cases: Cases, edges: Array) -> Array:
     if n_edges:
         with np.errstate(all="ignore"):
             per_unit = (n_edges - 1) / (edges[:, -1] - edges[:, 0])
-        padded = np.pad(edges, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
+        padded = np.empty((len(edges), n_edges + 2))
+        padded[:, 0], padded[:, 1:-1], padded[:, -1] = -np.inf, edges, np.inf
         _find_bins(cases.scores[0], cases.group, padded, np.where(np.isfinite(per_unit), per_unit, 0), found)
     return found
 

@@ -27,6 +27,7 @@ from tidyeval_cd.tallies.scales import unscaled
 from tidyeval_cd.tallies.tallies import Tallies
 
 DECISION_CURVE = Purpose("decision_curve", ("probabilities",), takes_calls=True)
+_PERCENTS = np.arange(1, 100) / 100
 
 
 @takes_options
@@ -123,7 +124,7 @@ def decision_curve(
        Threshold  Net Benefit  Treat All  Treat None
     0        0.2        0.275       0.25         0.0
     """
-    cutoffs = np.arange(1, 100) / 100 if options["thresholds"] is None else np.array(options["thresholds"])
+    cutoffs = _PERCENTS if options["thresholds"] is None else np.array(options["thresholds"])
     if cutoffs[0] < 0 or cutoffs[-1] >= 1:
         raise InputError("thresholds must be from 0 to below 1, where a needless treatment would cost infinitely much.")
     design = Design.of(target_col, prediction_cols, type, options)
@@ -131,7 +132,7 @@ def decision_curve(
     study = replace(study, parts=[replace(part, cases=_as_risks(part.cases)) for part in study.parts])
 
     def tabulate(tallies: Tallies, part: Part) -> Table:
-        falling = _falling(tallies.cases, cutoffs.tolist())
+        falling = _PERCENTS[::-1] if options["thresholds"] is None else _falling(tallies.cases, cutoffs.tolist())
         counts = CutoffCounts(tallies, part, falling)
         table = {GROUP: counts.group, "Threshold": counts.threshold, **counts.values(_net_benefits)}
         if intervals:

@@ -144,7 +144,7 @@ def _choose(models: list[Cases], measure: Measure, n_halves: int, seed: int) -> 
     scores = np.array([score_blocks(each, [measure])[0, has_cases].mean() for each in tallies])
     if not np.isfinite(merit := measure.merit(scores)).any():
         return scores, np.nan, np.full(scores.size, np.nan)
-    best, halves = int(np.nanargmax(merit)), measure.merit(scores_of_halves(tallies, measure, n_halves, seed))
+    best, halves = int(np.nanargmax(merit)), measure.merit(scores_of_halves(tallies, units, measure, n_halves, seed))
     # No split tells anything in which the winner has no score.
     halves = halves[:, np.isfinite(halves[best]).all(axis=1)]
     if 4 * halves.shape[1] < n_halves / 2:
