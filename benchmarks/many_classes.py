@@ -39,7 +39,7 @@ OF_SEVERAL_MODELS = {"compare_models": {}, "best_model": {}}
 OF_THE_DATA = {
     "unnest": lambda data: te.unnest(te.evaluate(data, "y", "first"), "Predictions"),
     "format_table": lambda data: te.format_table(te.evaluate(data, "y", "first")),
-    "reopened": lambda data: te.roc_curve(te.evaluate(data, "y", "first")),
+    "roc_curve of a result": lambda data: te.roc_curve(te.evaluate(data, "y", "first")),
     "item_difficulty": lambda data: te.item_difficulty(data, "y", model_cols=dict.fromkeys("abc", "first")),
     "confusion_matrix": lambda data: te.confusion_matrix(data["y"], data["first"].arr.arg_max()),
     "fold": lambda data: te.fold(data, cat_col="y"),
@@ -47,7 +47,9 @@ OF_THE_DATA = {
     "case_difficulty": lambda data: te.case_difficulty(data, "y", FEATURES, type="multinomial", progress=False),
     "cross_validate": lambda data: te.cross_validate(data, "y", naive_bayes(), FEATURES, progress=False),
     "validate": lambda data: te.validate(data[::2], data[1::2], "y", naive_bayes(), FEATURES, progress=False),
-    "learning_curve": lambda data: te.learning_curve(data, "y", naive_bayes(), FEATURES, (0.5, 1.0), progress=False),
+    "learning_curve": lambda data: te.learning_curve(
+        data, "y", naive_bayes(), FEATURES, train_sizes=(0.25, 0.5), progress=False
+    ),
 }
 
 
@@ -85,7 +87,7 @@ def call(name, data, folder):
 def measure(name, n_models, folder):
     warnings.simplefilter("ignore")
     data = simulate(n_models)
-    getattr(te, name)
+    getattr(te, name.split()[0])
     start = time.process_time()
     found = call(name, data, folder)
     seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6

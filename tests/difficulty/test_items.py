@@ -198,3 +198,15 @@ def test_nothing_is_overwritten_and_raw_scores_are_refused():
         rate(long_form(draw(3, 10)[0]).assign(difficulty=0))
     with pytest.raises(te.InputError, match="from 0 to 1"):
         te.item_difficulty(pd.DataFrame(WIDE) * [1, 9, 9, 9, 9], "y", type="binomial", model_cols=[*"abcd"])
+
+
+@pytest.mark.parametrize("n_models", [4, 12, 39])
+def test_fitting_each_pattern_of_answers_once_changes_nothing(n_models, monkeypatch):
+    random = np.random.default_rng(0)
+    case, model = np.divmod(np.arange(400 * n_models), n_models)
+    is_right = random.normal(size=case.size) < 2 + 2 * random.normal(size=400)[case] + model / n_models
+    data = pd.DataFrame({"case": case, "model": model, "mark": is_right * 1})[(case % 3 > 0) | (model > 0)]
+    options = {"type": "correctness", "model_col": "model", "case_col": "case"}
+    merged = te.item_difficulty(data, "mark", **options)
+    monkeypatch.setattr("tidyeval_cd.difficulty.responses._MOST_IN_PATTERN", 0)
+    pd.testing.assert_frame_equal(merged, te.item_difficulty(data, "mark", **options), rtol=1e-9)

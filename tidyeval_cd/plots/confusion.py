@@ -228,9 +228,10 @@ def _draw(layout: Layout, tile: float, texts: _Texts, intensity: str, palette: s
     below = style.LINE * max(label.count("\n") for label in across)
     slant: dict[str, Any] = {}
     if not is_upright:
-        # Slanted labels would run under a neighbouring panel.
-        slant = {"rotation": 45, "ha": "right"} if layout.n_panels == 1 else {"rotation": 90, "ma": "right"}
-        below = label_width * (0.75 if layout.n_panels == 1 else 1)
+        # Slanted labels would run under a neighbouring panel, and those of several lines into each other.
+        is_slanted = layout.n_panels == 1 and (tile >= 0.6 or not any("\n" in label for label in down))
+        slant = {"rotation": 45, "ha": "right"} if is_slanted else {"rotation": 90, "ma": "right"}
+        below = label_width * (0.75 if is_slanted else 1)
     places = np.arange(len(classes))
     # The sum of all other classes has many digits, which must not shrink the text of every tile.
     is_large = tiles["Is Sum"] & bool(texts.choice)
