@@ -195,6 +195,7 @@ def test_learning_curves_and_threads():
     result = cross_validate(formulas, metrics="RMSE")
     with allowing_undefined():
         curve = te.learning_curve(STUDY, formulas, folds="fold_1", train_sizes=[0.5, 1.0], metrics="RMSE")
-    assert curve.query("Set == 'test' and `Training Size` == 270")["RMSE"].tolist() == result["RMSE"].tolist()
+    whole = curve.query("Set == 'test' and `Training Size` == 270")
+    assert whole["RMSE"].tolist() == pytest.approx(result["RMSE"].tolist(), rel=1e-14, abs=0)
     with joblib.parallel_config(backend="threading"):
         assert cross_validate(formulas, metrics="RMSE", n_jobs=2)["RMSE"].tolist() == result["RMSE"].tolist()

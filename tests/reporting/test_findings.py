@@ -58,7 +58,7 @@ def test_a_difference_is_explained_by_easy_and_hard_and_never_by_the_d_form(writ
     assert "blunders is better than struggles in Hard Accuracy" in findings
     assert "struggles is better than blunders in Easy Accuracy" in findings
     (row,) = write(data, metrics="d_Accuracy", **options).rows("comparison")
-    assert float(row["P"]) < 0.05 and row["Favours"] == ""
+    assert float(row["P"].removeprefix("<")) < 0.05 and row["Favours"] == ""
 
 
 @pytest.mark.parametrize("from_result", [False, True])
