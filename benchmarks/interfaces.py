@@ -2,7 +2,7 @@
 
 Times are of the processor, the best of a few calls after a first. Those of the command are of a whole process.
 
-    OMP_NUM_THREADS=1 python benchmarks/interfaces.py [--sizes small] [--no-command] [WORDS OF A ROW ...]
+    OMP_NUM_THREADS=1 python benchmarks/interfaces.py [--only small] [--no-command] [WORDS OF A ROW ...]
 """
 
 import argparse
@@ -148,20 +148,15 @@ def cells(work, n, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("words", nargs="*", help="run only the rows whose name holds one of these")
-    parser.add_argument("--sizes", nargs="+", choices=["small", "large"], default=["small", "large"])
+    parser.add_argument("--only", choices=["small", "large"])
     parser.add_argument("--no-command", action="store_true")
     given = parser.parse_args()
+    wanted = [given.only] if given.only else ["small", "large"]
     warnings.simplefilter("ignore")
-    print(
-        "| Work"
-        + " | Rows | pandas | polars | Command" * len(given.sizes)
-        + " |\n|---"
-        + "|---:" * 4 * len(given.sizes)
-        + "|"
-    )
+    print("| Work" + " | Rows | pandas | polars | Command" * len(wanted) + " |\n|---" + "|---:" * 4 * len(wanted) + "|")
     with tempfile.TemporaryDirectory() as folder:
         for work in (each for each in WORK if any(word in each.name for word in given.words or [""])):
-            sizes = [SMALL if size == "small" else work.large for size in given.sizes]
+            sizes = [SMALL if size == "small" else work.large for size in wanted]
             row = [cell for n in sizes for cell in cells(work, n, None if given.no_command else folder)]
             print(f"| {work.name} | {' | '.join(row)} |", flush=True)
 
