@@ -52,13 +52,12 @@ def scored(name, function, target="y", predictions="m0", command="", large=LARGE
     return Work(name, lambda data: getattr(te, function)(data, **given), (command, *words) if command else (), large)
 
 
-def crossed(name, formula):
-    return Work(
-        name,
-        lambda data: te.cross_validate(data, [formula], progress=False),
-        ("cross-validate", "--formula", formula),
-        FITTED,
-    )
+def crossed(name, formula, cluster_col=None):
+    def call(data):
+        return te.cross_validate(data, [formula], cluster_col=cluster_col, progress=False)
+
+    clusters = ["--cluster-col", cluster_col] if cluster_col else []
+    return Work(name, call, ("cross-validate", "--formula", formula, *clusters), FITTED)
 
 
 evaluated = partial(scored, function="evaluate", command="evaluate", nested=False)
@@ -84,7 +83,7 @@ WORK = [
     of_models("`best_model`, by RMSE", "best_model", target="d", type="gaussian"),
     crossed("`cross_validate`, linear formula", LINEAR),
     crossed("`cross_validate`, logistic formula", LOGISTIC),
-    crossed("`cross_validate`, mixed formula", MIXED),
+    crossed("`cross_validate`, mixed formula", MIXED, "person"),
     Work("`validate`, logistic formula", lambda data: te.validate(data[::2], data[1::2], [LOGISTIC], progress=False)),
     Work("`fold`, by class and person", lambda data: te.fold(data, cat_col="y", id_col="person")),
     Work("`partition`, by class and number", lambda data: te.partition(data, cat_col="y", num_col="score")),
