@@ -7,6 +7,7 @@ from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.score_intervals import Interval, critical_z
 
 Limits = tuple[float, float]
+_FEWEST_TAIL_DF = 7
 
 
 def critical_t(level: float, df: Array) -> Array:
@@ -19,15 +20,18 @@ def reaches(level: float, df: Array, limits: Limits, skew: Array, tail_df: Array
     """How many standard errors an interval reaches down and up: Student's t, and Johnson's term on the skewed side.
 
     If that side has no limit, the sample is apt to lack the largest values, and to understate its skewness. There the
-    term counts twice, and the degrees of freedom are at most `tail_df`.
+    term counts twice, or up to three times in a small sample, and the degrees of freedom are at most `tail_df`.
     """
     if not skew.any():
         return np.tile(critical_t(level, df), (2, 1))
-    found = []
+    # Set so that RMSE covers 85% in 30 rows of lognormal errors, and under 98% in normal ones.
+    found, times = [], 2 + 29 / np.maximum(df, 29)
     for limit, lean in zip(limits, (np.maximum(-skew, 0), np.maximum(skew, 0)), strict=True):
         is_open = np.isinf(limit) & (lean > 0)
         critical = critical_t(level, np.where(is_open, np.minimum(df, tail_df), df))
-        found.append(critical + (1 + is_open) * lean * (2 * critical**2 + 1) / 6)
+        # Else one outlier could carry the end past the largest error.
+        capped = np.minimum(critical, critical_t(level, np.minimum(df, _FEWEST_TAIL_DF)))
+        found.append(critical + np.where(is_open, times, 1) * lean * (2 * capped**2 + 1) / 6)
     return np.array(found)
 
 
@@ -51,6 +55,12 @@ def around(estimate: Array, margins: Array, limits: Limits) -> Interval:
 def is_noise(error: Array, size: Array) -> Array:
     """Whether a standard error is no more than the rounding of values of that size."""
     return error <= 1e-13 * np.abs(size)
+
+
+def difference_beyond_noise(model: Array, reference: Array) -> Array:
+    """The difference, which is 0 where only rounding parts the two."""
+    difference = model - reference
+    return np.where(is_noise(np.abs(difference), model) & np.isfinite(difference), 0, difference)
 
 
 def t_test(difference: Array, error: Array, df: Array, level: float) -> tuple[Array, Array, Array]:

@@ -1,9 +1,8 @@
 """What the package needs of an engine."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from importlib import import_module
 from typing import Any, TypeAlias
 
@@ -11,9 +10,10 @@ import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.sorting import group_bounds, group_order
-from tidyeval_cd.errors import InputError, InputTypeError, TidyEvalError
+from tidyeval_cd.errors import InputTypeError
 from tidyeval_cd.frames.lazy import engine_of
 from tidyeval_cd.lazy.batch import Cutter
+from tidyeval_cd.lazy.failures import running_query
 
 Summarise: TypeAlias = Callable[[Any], Any]
 Merge: TypeAlias = Callable[[Any, Any], Any]
@@ -42,19 +42,6 @@ class Pieces(ABC):
         """
 
 
-@contextmanager
-def running_query() -> Iterator[None]:
-    """Where the engine runs the user's query, whose failures come as its own errors, Arrow's or the system's."""
-    try:
-        yield
-    except (TidyEvalError, MemoryError):
-        raise
-    except Exception as error:
-        # Spark's messages go on with its stack.
-        cause = re.split(r"\n\s+at |\nJVM stacktrace", str(error))[0]
-        raise InputError(f"The lazy frame cannot be read. {type(error).__name__}: {cause}") from error
-
-
 class Engine(ABC):
     """One lazy frame. `cleanup` releases whatever a call has set aside."""
 
@@ -68,6 +55,7 @@ class Engine(ABC):
     def names(self) -> list[Any]:
         return list(self.frame.columns)
 
+    @running_query()
     def batches(self, names: list[Any], n_rows: int) -> Pieces:
         """Some columns, in batches of at most `n_rows`."""
         # Columns go by their positions, so that no name of the user's is ever part of a query.
@@ -95,6 +83,11 @@ def open_engine(data: Any, cleanup: ExitStack) -> Engine:
     return getattr(import_module(f"tidyeval_cd.lazy.{module}"), adapter)(data, cleanup)
 
 
+def column_names(data: Any) -> list[Any]:
+    with ExitStack() as cleanup:
+        return open_engine(data, cleanup).names()
+
+
 def merged(summaries: Iterable[Any], merge: Merge) -> Any:
     """Merge summaries as they come, skipping None."""
     total = None
@@ -104,10 +97,14 @@ def merged(summaries: Iterable[Any], merge: Merge) -> Any:
     return total
 
 
+def mixed(fingerprints: Array) -> Array:
+    """Values whose high bits are evenly spread, and that are distinct where the fingerprints are."""
+    return (fingerprints ^ (fingerprints >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+
+
 def scatter(fingerprints: Array, n_buckets: int) -> Iterator[tuple[int, Array]]:
     """The rows that go to each bucket. Equal fingerprints go to the same one, and others spread evenly."""
-    mixed = (fingerprints ^ (fingerprints >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    bucket = ((mixed >> np.uint64(32)) * np.uint64(n_buckets) >> np.uint64(32)).astype(np.int32)
+    bucket = ((mixed(fingerprints) >> np.uint64(32)) * np.uint64(n_buckets) >> np.uint64(32)).astype(np.int32)
     bounds = group_bounds(bucket, n_buckets, bucket.size)
     order = group_order(bucket, bounds)
     for number in np.flatnonzero(np.diff(bounds)).tolist():

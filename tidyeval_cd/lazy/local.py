@@ -10,6 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import IO, Any
 
 import polars as pl
@@ -17,8 +18,9 @@ import polars as pl
 from tidyeval_cd.errors import LimitError
 from tidyeval_cd.lazy import sizes
 from tidyeval_cd.lazy.batch import Cutter
-from tidyeval_cd.lazy.engine import Engine, Merge, Pieces, Split, Summarise, merged, running_query
-from tidyeval_cd.runtime.threads import thread_count
+from tidyeval_cd.lazy.engine import Engine, Merge, Pieces, Split, Summarise, merged
+from tidyeval_cd.lazy.failures import running_query
+from tidyeval_cd.runtime.threads import keep_to, once, thread_count
 
 # Each thread holds a batch, so their number bounds the memory.
 _MAX_THREADS = 4
@@ -45,7 +47,6 @@ class PolarsEngine(Engine):
 
 
 class DuckDBEngine(Engine):
-    @running_query()
     def _renamed(self, names: list[str]) -> Any:
         return self.frame.project(", ".join(f"#{number} AS {name}" for number, name in enumerate(names, 1)))
 
@@ -64,7 +65,7 @@ class _Streamed(Pieces):
         return merged(self._mapped(summarise), merge)
 
     def exchange(self, split: Split, n_buckets: int) -> Pieces:
-        spill = _Spill(self.cleanup.enter_context(tempfile.SpooledTemporaryFile(sizes.UNSPILLED_BYTES)))  # noqa: SIM115
+        spill = _Spill(self.cleanup)
         for parcels in self._mapped(lambda item: [(bucket, pickle.dumps(each, 5)) for bucket, each in split(item)]):
             spill.write(parcels)
         return _Streamed(spill.buckets, self.cleanup)
@@ -73,7 +74,7 @@ class _Streamed(Pieces):
         """The results in order, with only a few items under way."""
         n_threads = min(thread_count(), _MAX_THREADS)
         under_way: deque[Future[Any]] = deque()
-        with ThreadPoolExecutor(n_threads) as pool:
+        with ThreadPoolExecutor(n_threads, initializer=keep_to, initargs=(thread_count() // n_threads,)) as pool:
             for item in self.items():
                 under_way.append(pool.submit(function, item))
                 if len(under_way) > n_threads:
@@ -83,14 +84,24 @@ class _Streamed(Pieces):
 
 
 class _Spill:
-    """Parcels by bucket, in a private file that has no name and so cannot be left behind."""
+    """Parcels by bucket. All but the first go to a private file, which has no name and so cannot be left behind."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+    def __init__(self, cleanup: ExitStack) -> None:
+        self._cleanup, self._room = cleanup, sizes.UNSPILLED_BYTES
+        self._held: dict[int, list[bytes]] = defaultdict(list)
         self._extents: dict[int, array[int]] = defaultdict(lambda: array("q"))
         self._lock = threading.Lock()
 
+    @once
+    def _file(self) -> IO[bytes]:
+        return self._cleanup.enter_context(tempfile.TemporaryFile())
+
     def write(self, parcels: list[tuple[int, bytes]]) -> None:
+        self._room -= sum(len(parcel) for _, parcel in parcels)
+        if self._room >= 0:
+            for bucket, parcel in parcels:
+                self._held[bucket].append(parcel)
+            return
         try:
             for bucket, parcel in parcels:
                 self._extents[bucket].extend((self._file.tell(), len(parcel)))
@@ -103,11 +114,11 @@ class _Spill:
             ) from error
 
     def buckets(self) -> Iterator[tuple[int, Iterator[Any]]]:
-        for bucket, extents in sorted(self._extents.items()):
-            yield bucket, map(self._read, extents[::2], extents[1::2])
+        for bucket in sorted({*self._held, *self._extents}):
+            extents = self._extents[bucket]
+            yield bucket, map(pickle.loads, chain(self._held[bucket], map(self._read, extents[::2], extents[1::2])))
 
-    def _read(self, start: int, size: int) -> Any:
+    def _read(self, start: int, size: int) -> bytes:
         with self._lock:
             self._file.seek(start)
-            parcel = self._file.read(size)
-        return pickle.loads(parcel)
+            return self._file.read(size)

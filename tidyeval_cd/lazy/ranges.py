@@ -17,20 +17,7 @@ from tidyeval_cd.lazy.engine import Pieces
 from tidyeval_cd.lazy.rows import Rows, join_rows
 from tidyeval_cd.lazy.study import LazyStudy
 
-# Enough that no range comes out at twice its intended size.
-_SAMPLED_PER_RANGE = 256
 Parcel: TypeAlias = tuple[Rows, Array]
-
-
-def sampling_rate() -> float:
-    """The share of the rows from which ranges are planned."""
-    return min(_SAMPLED_PER_RANGE / sizes.RANGE_ROWS, 1)
-
-
-def sample(values: Array, rate: float) -> Array:
-    """Some of a batch's rows, the first among them. Seeded by the batch, so that a call repeats exactly."""
-    random = np.random.default_rng([values.size, *values[:8].astype(np.float64).view(np.uint64).tolist()])
-    return np.append(random.integers(values.size, size=random.binomial(values.size, rate)), 0)
 
 
 @dataclass(frozen=True)
@@ -40,6 +27,14 @@ class Range:
     first_group: int
     inside: Rows
     outside: Rows
+
+    def around(self, rows: Rows) -> Rows:
+        """Sorted rows of this range between those that stand for the rest, and so still sorted."""
+        outside = self.outside
+        if not len(outside):
+            return rows
+        is_below = (outside.group == 0) & ((rows.group[0] > 0) | (outside.score <= rows.score[0]))
+        return join_rows([outside.take(is_below), rows, outside.take(~is_below)])
 
     def renumbered(self, rows: Rows, n_groups: int) -> Rows:
         """Rows of this range, with the group numbers of the whole frame."""
@@ -77,26 +72,28 @@ class Ranges:
         spans = np.stack([start[:-1], before[:-1], before[:-1], cut[:-1], cut[1:], after[1:], after[1:], stop[1:]], 1)
         outside = _span_sums(rows, spans.reshape(-1, 2)).reshape(-1, 2, len(self), 4)
         is_new = rows.starts_run() if rows.cluster is None else None
+        rows = replace(rows, group=rows.group.astype(np.min_scalar_type(rows.n_groups)))
         for number in np.flatnonzero((cut[1:] > cut[:-1]) | outside[0].any(axis=(0, 2))).tolist():
             own = slice(cut[number], cut[number + 1])
             inside = rows.take(own)
             if is_new is not None and 4 * np.count_nonzero(is_new[own]) < len(inside):
                 inside = inside.collapsed(np.flatnonzero(is_new[own]))
-            first, last = self.group[number : number + 2].tolist()
-            group = (inside.group - first).astype(np.min_scalar_type(last - first))
-            yield number, (replace(inside, n_groups=last - first + 1, group=group), outside[:, :, number].copy())
+            yield number, (inside, outside[:, :, number].copy())
 
     def assemble(self, number: int, parcels: Iterable[Parcel]) -> Range:
         parts, sums = zip(*parcels, strict=True)
         inside = join_rows(parts)
-        inside = replace(inside, group=inside.group.astype(np.int32)).sorted()
+        first, last = self.group[number : number + 2].tolist()
+        inside = replace(
+            inside, n_groups=last - first + 1, group=np.subtract(inside.group, first, dtype=np.int32)
+        ).sorted()
         group = np.array([0, 0, inside.n_groups - 1, inside.n_groups - 1], np.int32)
         score = np.array([-np.inf, *self.score[number : number + 2], np.inf])
-        return Range(int(self.group[number]), inside, Rows.of_sums(inside.n_groups, group, score, np.sum(sums, axis=0)))
+        return Range(first, inside, Rows.of_sums(inside.n_groups, group, score, np.sum(sums, axis=0)))
 
     def _locate(self, rows: Rows) -> tuple[Array, ...]:
         """For each edge: where its group starts, its ties start, the rows are cut, its ties end, its group ends."""
-        bounds = rows.bounds()
+        bounds = rows.sorted_bounds()
         start, stop = bounds[self.group], bounds[self.group + 1]
         groups = [rows.score[a:z] for a, z in zip(start.tolist(), stop.tolist(), strict=True)]
         before = start + [scores.searchsorted(edge, "left") for scores, edge in zip(groups, self.score, strict=True)]

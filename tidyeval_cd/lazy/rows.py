@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.grouping import Grouping
-from tidyeval_cd.arrays.sorting import ONE, group_bounds, sort_labelled, sort_rows, sort_values
+from tidyeval_cd.arrays.sorting import ONE, ONE_GROUP, group_bounds, sort_labelled, sort_rows, sort_values
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Rows:
     weight: Array | None = None
     right: Array | None = None
     wrong: Array | None = None
-    # The fingerprint of each row's cluster.
+    # The fingerprint of each row's cluster, or among some rows its int32 code.
     cluster: Array | None = None
     # How often that cluster counts, where it is a case with a whole weight.
     copies: Array | None = None
@@ -48,28 +49,33 @@ class Rows:
         return self.score.size
 
     def take(self, rows: Array | slice) -> "Rows":
-        return _mapped([self], lambda arrays: arrays[0][rows])
+        taken: Any = [None if each is None else each[rows] for each in _arrays_of(self)]
+        return Rows(self.n_groups, *taken)
 
     def grouping(self) -> Grouping:
         return Grouping.of(len(self), self.group, self.n_groups, self.weight)
 
     def bounds(self) -> Array:
-        return group_bounds(self.group, self.n_groups, len(self))
+        return group_bounds(self.group if self.n_groups > 1 else ONE_GROUP, self.n_groups, len(self))
+
+    def sorted_bounds(self) -> Array:
+        """`bounds` of rows that are sorted, found without looking at each."""
+        return np.searchsorted(self.group, np.arange(self.n_groups + 1, dtype=np.int32))
 
     def sorted(self) -> "Rows":
         """By group and then by rising score."""
         if not len(self):
             return self
-        bounds = self.bounds()
+        bounds, own = self.bounds(), self.group if self.n_groups > 1 else ONE_GROUP
         group = np.repeat(np.arange(self.n_groups, dtype=np.int32), np.diff(bounds))
         if self.weight is None and self.right is None and self.cluster is None:
             if not self.is_positive.any():
-                return replace(self, group=group, score=sort_values(self.score, self.group, bounds))
+                return replace(self, group=group, score=sort_values(self.score, own, bounds))
             if self.score.min() >= 0:
-                keys = sort_labelled(self.score, self.is_positive.astype(np.int16), 1, self.group, bounds).keys
+                keys = sort_labelled(self.score, self.is_positive.astype(np.int16), 1, own, bounds).keys
                 is_positive = (keys.astype(np.uint8) & 1).view(bool)
                 return Rows(self.n_groups, group, np.right_shift(keys, ONE, out=keys).view(np.float64), is_positive)
-        return self.take(sort_rows(self.score, self.group, bounds).rows())
+        return self.take(sort_rows(self.score, own, bounds).rows())
 
     def starts_run(self) -> Array:
         """Which of these sorted rows are the first with their score in their group."""
@@ -95,13 +101,13 @@ class Rows:
 
 def join_rows(parts: Sequence[Rows]) -> Rows:
     if any(part.weight is not None for part in parts):
-        parts = [replace(part, weight=np.ones(len(part))) if part.weight is None else part for part in parts]
-    return _mapped(parts, np.concatenate)
+        parts = [
+            replace(part, weight=np.broadcast_to(1.0, len(part))) if part.weight is None else part for part in parts
+        ]
+    joined: Any = [
+        None if each[0] is None else np.concatenate(each) for each in zip(*map(_arrays_of, parts), strict=True)
+    ]
+    return Rows(parts[0].n_groups, *joined)
 
 
-def _mapped(parts: Sequence[Rows], join: Callable[[list[Array]], Array]) -> Rows:
-    arrays: Any = ([getattr(part, field.name) for part in parts] for field in _ARRAYS)
-    return Rows(parts[0].n_groups, *(None if each[0] is None else join(each) for each in arrays))  # type: ignore[arg-type]
-
-
-_ARRAYS = fields(Rows)[1:]
+_arrays_of: Callable[[Rows], Any] = attrgetter(*(field.name for field in fields(Rows)[1:]))
