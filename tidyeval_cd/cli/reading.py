@@ -1,6 +1,5 @@
 """Reading the command's FILE."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -97,12 +96,13 @@ def _read(
 def _are_altered(names: list[str], data: pl.LazyFrame, written: pl.LazyFrame) -> bool:
     """Versions 1.1 and 1.10 are one number but two labels, and a dose of 5% is not called 0.05."""
 
-    def labels(table: pl.LazyFrame) -> set[Any]:
+    def labels(table: pl.LazyFrame) -> list[pl.Series]:
         columns = (table.select(pl.selectors.by_name(name)).unique().collect(engine="streaming") for name in names)
-        return {label for column in columns for label in column.to_series().drop_nulls()}
+        return [column.to_series().drop_nulls() for column in columns]
 
-    texts = {re.sub("[.,]0$", "", str(label)) for label in labels(written)}
-    return bool(re.search(UNIT, "".join(texts))) or len(texts) != len(labels(data))
+    texts, values = pl.concat([each.cast(pl.String) for each in labels(written)]), labels(data)
+    n_values = len(values[0]) if len(values) == 1 else len({label for each in values for label in each})
+    return texts.str.contains(UNIT).any() or texts.str.replace("[.,]0$", "").n_unique() != n_values
 
 
 def _size(file: FileLike) -> int:

@@ -1,10 +1,11 @@
 """Intervals and P values from estimates, counts and variances. Everything works on arrays."""
 
 import numpy as np
-from scipy.special import betainc, expit, logit, stdtr, stdtrit
+from scipy.special import betainc, stdtr, stdtrit
 
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.score_intervals import Interval, critical_z
+from tidyeval_cd.inference.links import Link
 
 Limits = tuple[float, float]
 _FEWEST_TAIL_DF = 7
@@ -38,17 +39,10 @@ def reaches(level: float, df: Array, limits: Limits, skew: Array, tail_df: Array
 def around(estimate: Array, margins: Array, limits: Limits) -> Interval:
     """An interval with margins down and up, on the scale that sends each finite limit to infinity."""
     low, high = limits
-    above, below, steps = estimate - low, high - estimate, margins * [[-1], [1]]
-    if np.isfinite(low) and np.isfinite(high):
-        ends = low + (high - low) * expit(logit(above / (high - low)) + steps * (high - low) / (above * below))
-    elif np.isfinite(low):
-        ends = low + above * np.exp(steps / above)
-    elif np.isfinite(high):
-        ends = high - below * np.exp(-steps / below)
-    else:
-        ends = estimate + steps
+    link, steps = Link(low, high), margins * [[-1], [1]]
+    ends = link.unscaled(link.scaled(estimate) + steps / link.slope(estimate))
     plain = np.clip(estimate + steps, np.minimum(low, estimate), np.maximum(high, estimate))
-    lower, upper = np.where((above > 0) & (below > 0) & (margins[0] > 0), ends, plain)
+    lower, upper = np.where((low < estimate) & (estimate < high) & (margins[0] > 0), ends, plain)
     return lower, upper
 
 
