@@ -10,6 +10,7 @@ from tidyeval_cd.cases import Cases, Scale
 from tidyeval_cd.checks import check_flag
 from tidyeval_cd.curves.bands import banded_frame, net_benefit_band
 from tidyeval_cd.curves.by_class import curves_frame, tabulate_classes
+from tidyeval_cd.curves.corners import is_corner, keeps_only_corners
 from tidyeval_cd.curves.cutoff_counts import CutoffCounts, count_measures, open_for_cutoffs
 from tidyeval_cd.design.arguments import DecisionCurveOptions, Name, PredictionCols, ThresholdOptions, as_meant
 from tidyeval_cd.design.design import Design
@@ -26,6 +27,7 @@ from tidyeval_cd.tallies.scales import unscaled
 from tidyeval_cd.tallies.tallies import Tallies
 
 DECISION_CURVE = Purpose("decision_curve", ("probabilities",), takes_calls=True)
+_PERCENTS = np.arange(1, 100) / 100
 
 
 @takes_options
@@ -69,12 +71,17 @@ def threshold_metrics(
         cutoffs = None if options["thresholds"] is None else _falling(tallies.cases, options["thresholds"])
         counts = CutoffCounts(tallies, part, cutoffs)
         threshold = unscaled(tallies.cases, counts.threshold)
-        table: Table = {GROUP: counts.group, "Threshold": threshold, **counts.metrics(measures)}
+        table: Table = {GROUP: counts.group, "Threshold": threshold}
         if cutoffs is not None:
-            return table
+            return table | counts.metrics(measures)
         # The point at infinity is no cutoff, but stays where it is all that shows an empty group.
         is_kept = np.ones(counts.group.size, bool)
         is_kept[counts.bounds[:-1]] = np.diff(counts.bounds) == 1
+        if keeps_only_corners(part.cases):
+            found = counts.values(lambda curve: {"TP": curve.counts.tp})["TP"]
+            points = np.flatnonzero(is_kept & is_corner(counts.group, found))
+            return take(table, points) | counts.metrics(measures, points)
+        table |= counts.metrics(measures)
         return take(table, slice(1, None) if is_kept[1:].all() and not is_kept[0] else is_kept)
 
     by_difficulty = any(measure.by_difficulty for measure in measures)
@@ -117,7 +124,7 @@ def decision_curve(
        Threshold  Net Benefit  Treat All  Treat None
     0        0.2        0.275       0.25         0.0
     """
-    cutoffs = np.arange(1, 100) / 100 if options["thresholds"] is None else np.array(options["thresholds"])
+    cutoffs = _PERCENTS if options["thresholds"] is None else np.array(options["thresholds"])
     if cutoffs[0] < 0 or cutoffs[-1] >= 1:
         raise InputError("thresholds must be from 0 to below 1, where a needless treatment would cost infinitely much.")
     design = Design.of(target_col, prediction_cols, type, options)
@@ -125,7 +132,7 @@ def decision_curve(
     study = replace(study, parts=[replace(part, cases=_as_risks(part.cases)) for part in study.parts])
 
     def tabulate(tallies: Tallies, part: Part) -> Table:
-        falling = _falling(tallies.cases, cutoffs.tolist())
+        falling = _PERCENTS[::-1] if options["thresholds"] is None else _falling(tallies.cases, cutoffs.tolist())
         counts = CutoffCounts(tallies, part, falling)
         table = {GROUP: counts.group, "Threshold": counts.threshold, **counts.values(_net_benefits)}
         if intervals:
