@@ -54,7 +54,7 @@ def tuned(scoring):
         ({"models": SVC(), "cutoff": 0.2}, "cutoff needs probabilities"),
         ({"models": tuned(te.scorer("d_Accuracy"))}, "difficulty_col"),
         ({"models": tuned(te.scorer("RMSE"))}, "gaussian metric"),
-        ({"models": tuned(te.scorer("F1")), "target_col": "word", "positive": "cat"}, "is positive"),
+        ({"models": tuned(te.scorer("F1", positive="cow")), "target_col": "word", "positive": "cat"}, "not a label"),
         ({"feature_cols": ["x1", "y"]}, "'y' is target_col"),
         ({"feature_cols": ["x1", "one"], "weight_col": "one"}, "'one' is weight_col"),
         ({"feature_cols": ["x1", "word"], "folds": "word"}, "'word' is folds"),

@@ -28,12 +28,21 @@ def test_flipped_labels_are_found_and_two_seeds_agree(sizes, blobs):
 @pytest.mark.parametrize("method", DIFFICULTY_METHODS)
 def test_a_rare_class_is_not_written_off(method, blobs):
     data = pd.DataFrame(blobs((980, 20), gap=2.5))
-    result = estimate(data, method, **({} if method == "kdn" else {"repeats": 2 if method != "cdpu" else 10}))
+    balance = {"class_weight": "balanced"} if method == "stacked_hardness" else {}
+    result = estimate(
+        data, method, **balance, **({} if method == "kdn" else {"repeats": 2 if method != "cdpu" else 10})
+    )
     clear = (data["y"] == 1) & (data["x1"] > 3)
     assert clear.sum() >= 3
     assert result[method][clear].mean() < 0.3
     never = te.evaluate(result.assign(p=0.0), "y", "p", "binomial", difficulty_col=method, metrics=["d_Sensitivity"])
     assert never["d_Sensitivity"].item() == 0
+
+
+def test_ignoring_a_rare_class_does_not_do_well_on_the_hard_cases(blobs):
+    rated = te.case_difficulty(pd.DataFrame(blobs((950, 50), gap=1)), "y", progress=False).assign(never=0)
+    scores = te.evaluate(rated, "y", "never", difficulty_col="stacked_hardness", metrics="Hard Accuracy")
+    assert scores["Hard Accuracy"].item() == pytest.approx(0.5, abs=0.05)
 
 
 def test_without_balancing_the_rare_class_looks_hard(blobs):

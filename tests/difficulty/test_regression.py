@@ -60,6 +60,7 @@ def test_participants_are_held_out_whole():
 @pytest.mark.parametrize(
     ("target", "options", "message"),
     [
+        (np.arange(40) // 2, {"method": "kdn"}, "20 different whole numbers"),
         (np.arange(40) * 3, {"method": "kdn"}, "40 different whole numbers. Pass type=.gaussian."),
         (np.arange(40) // 2, {}, "too small to split.*If these are measurements"),
         (np.full(40, 2.5), {"type": "gaussian"}, "2.5 in every row"),

@@ -123,3 +123,11 @@ def test_on_large_data_a_copy_stays_a_contender_and_row_order_changes_nothing():
     found, shuffled = (best(each, names) for each in (data, data.sample(frac=1, random_state=0)))
     assert sorted(contenders(found)) == ["copy", "m00", "m01"]
     assert found["Estimate"].item() == pytest.approx(shuffled["Estimate"].item())
+
+
+def test_a_group_without_a_score_has_no_winner_and_the_others_keep_theirs(frame):
+    y = [0, 1] * 20 + [1] * 10
+    data = frame({"g": [0] * 40 + [1] * 10, "y": y, "good": [0.1 + 0.8 * each for each in y], "flat": [0.5] * 50})
+    with pytest.warns(te.UndefinedMetricWarning, match="g=1"):
+        found = columns(te.best_model(data, "y", model_cols=["good", "flat"], by="g", metric="AUC"))
+    assert found["Model"][0] == "good" and pd.isna(found["Model"][1]) and pd.isna(found["Estimate"][1])

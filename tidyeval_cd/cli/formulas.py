@@ -10,7 +10,7 @@ from tidyeval_cd.errors import InputError
 from tidyeval_cd.files.input_file import FileLike
 from tidyeval_cd.formulas.formula import WrittenFormula, columns_in
 from tidyeval_cd.inference.best_model import CONTENDERS
-from tidyeval_cd.inputs.selection import fold_name
+from tidyeval_cd.inputs.selection import plain_name
 from tidyeval_cd.names import PREDICTIONS, PROCESS, N
 from tidyeval_cd.tasks.choosing import TASKS
 
@@ -24,7 +24,7 @@ def cross_validate_file(
     best_by: str | None,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The result, and the scores that `--require` judges."""
-    if best_by is not None and table_name and fold_name(table_name) != fold_name(CONTENDERS):
+    if best_by is not None and table_name and plain_name(table_name) != plain_name(CONTENDERS):
         raise InputError(f"With --best, the only table is {CONTENDERS}.")
     if "folds" in arguments:
         arguments = arguments | {"folds": _as_folds(arguments["folds"])}

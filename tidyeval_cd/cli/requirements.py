@@ -7,7 +7,7 @@ import polars as pl
 
 from tidyeval_cd.cli.parser import Requirement
 from tidyeval_cd.errors import InputError
-from tidyeval_cd.inputs.selection import Selection, fold_name
+from tidyeval_cd.inputs.selection import Selection, plain_name
 from tidyeval_cd.metrics.other_names import NEGATED
 from tidyeval_cd.names import INFORMATION_CRITERIA, N
 from tidyeval_cd.tasks.choosing import TASKS
@@ -18,7 +18,7 @@ _SHOWN_GROUPS = 20
 def with_required(metrics: list[str] | None, requirements: list[Requirement]) -> Any:
     """The `metrics` argument that also gives the required ones."""
     for each in requirements:
-        if fold_name(each.metric) in map(fold_name, NEGATED):
+        if plain_name(each.metric) in map(plain_name, NEGATED):
             raise InputError(f"--require '{each}' names a negated score. Put an upper limit on the loss itself.")
     required = [each.metric for each in requirements if each.metric.upper() != N]
     return dict.fromkeys(required, True) if metrics is None else [*metrics, *required]
@@ -60,7 +60,7 @@ def _name_among(requirement: Requirement, names: list[str]) -> str:
     if requirement.metric.upper() == N and N in names:
         return N
     for name in (name for name in INFORMATION_CRITERIA if name in names):
-        if fold_name(name) == fold_name(requirement.metric):
+        if plain_name(name) == plain_name(requirement.metric):
             return name
     selection = Selection.of([requirement.metric])
     # A name can mean one column among two classes and another among more. Only the latter's results have both.

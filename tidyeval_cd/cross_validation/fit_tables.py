@@ -12,7 +12,7 @@ from tidyeval_cd.cross_validation.kept_models import PICKLE
 from tidyeval_cd.cross_validation.run import Run
 from tidyeval_cd.errors import InputError
 from tidyeval_cd.formulas.estimates import coefficients_table
-from tidyeval_cd.inputs.selection import fold_name
+from tidyeval_cd.inputs.selection import plain_name
 from tidyeval_cd.names import FOLD, INFORMATION_CRITERIA, REPEAT, WARNING_COUNTS
 from tidyeval_cd.table import GROUP, Coded, Table, as_counts, take
 
@@ -21,12 +21,12 @@ COEFFICIENTS, WARNINGS = "Coefficients", "Warnings"
 
 def without_criteria(metrics: Any, has_formulas: bool) -> tuple[Any, list[str]]:
     """The `metrics` argument without AIC and its like, which are not of the predictions; and those of them to give."""
-    known = {fold_name(name): name for name in INFORMATION_CRITERIA}
+    known = {plain_name(name): name for name in INFORMATION_CRITERIA}
     if isinstance(metrics, Mapping):
         given = list(metrics)
     else:
         given = list(metrics) if isinstance(metrics, Iterable) and not isinstance(metrics, str) else [metrics]
-    named = {key: known[fold_name(key)] for key in given if isinstance(key, str) and fold_name(key) in known}
+    named = {key: known[plain_name(key)] for key in given if isinstance(key, str) and plain_name(key) in known}
     if not named:
         return metrics, list(INFORMATION_CRITERIA) * has_formulas
     if not has_formulas:

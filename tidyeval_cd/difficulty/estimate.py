@@ -60,7 +60,7 @@ def case_difficulty(
         By default all but the target, the ID and earlier difficulty columns.
     type
         ``"gaussian"`` for regression; ``"binomial"``, ``"multinomial"`` and ``"ordinal"`` all mean classes. By default
-        a few repeated whole numbers are classes, and more than ten values with decimals are measurements.
+        up to ten numbers are classes, and more than ten values with decimals are measurements.
     method
         One of these, or a list. The first three also serve regression, and the last three need torch.
 
@@ -79,7 +79,7 @@ def case_difficulty(
         The number of stratified folds, or ``"loo"`` to leave out one case or participant at a time.
     class_weight
         ``"balanced"`` makes all classes count the same, None leaves them as they are, and ``"auto"``
-        balances when the rarest class is under a fifth of the commonest.
+        balances when the rarest class is under a fifth of the commonest, but for stacked hardness never.
     n_jobs
         The number of joblib workers. By default as ``joblib.parallel_config`` says, or up to four threads.
         Stacked and instance hardness use processes, and only when asked to.
@@ -173,6 +173,9 @@ def case_difficulty(
         own = (
             replace(cases, features=cases.features.astype(np.float32, copy=False)) if name in NETWORK_METHODS else cases
         )
+        if name == "stacked_hardness" and class_weight == "auto":
+            # Balanced, it would no longer be a chance, and ignoring a rare class would do well on the hard cases.
+            own = replace(own, weights=None)
         holdouts = Holdouts(own, fold_count, int(random.integers(1 << 62)), new)
         estimator = getattr(import_module(f"tidyeval_cd.difficulty.{name}"), name)
         columns[name] = estimator(holdouts, choices[name], workers, random).clip(0, 1)

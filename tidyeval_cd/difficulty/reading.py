@@ -14,7 +14,7 @@ from tidyeval_cd.frames.user_frame import UserFrame
 from tidyeval_cd.labels import Labels
 from tidyeval_cd.learning.encoding import Encoding
 from tidyeval_cd.learning.features import feature_columns, feature_names
-from tidyeval_cd.limits import MAX_CLASSES
+from tidyeval_cd.limits import MAX_CLASSES, SURELY_CLASSES
 from tidyeval_cd.tasks.task import Task
 
 FEWEST_ROWS = 20
@@ -24,8 +24,6 @@ MAX_LEAVE_ONE_OUT = 20_000
 # One to hold out, one to validate on and one to train on.
 _FEWEST_PER_CLASS = 3
 _RARE = 5
-# A column of numbers with no more values than this is read as classes.
-_SURELY_CLASSES = 10
 _MOST_BANDS = 10
 
 
@@ -129,7 +127,7 @@ def count_folds(cases: LabelledRows, folds: int | None, target: Column, id_col: 
         )
     if cases.values is None and sizes.min() < needed:
         small = {target.labels[code]: int(sizes[code]) for code in np.flatnonzero(sizes < needed)[:5]}
-        may_be_measured = target.is_numeric and cases.classes > _SURELY_CLASSES
+        may_be_measured = target.is_numeric and cases.classes > SURELY_CLASSES
         lower = ", or pass " + option("folds", int(sizes.min())) if sizes.min() >= _FEWEST_PER_CLASS else ""
         raise InputError(
             f"Column {target} has classes too small to split: each needs at least {needed} {noun}, and "
@@ -151,9 +149,9 @@ def count_folds(cases: LabelledRows, folds: int | None, target: Column, id_col: 
 def _is_regression(target: Column, task: Task | None) -> bool:
     if task is not None:
         return not task.has_classes
-    if not target.is_numeric or target.codes.n_levels <= _SURELY_CLASSES:
+    if not target.is_numeric or target.codes.n_levels <= SURELY_CLASSES:
         return False
-    if target.is_whole and (target.codes.n_levels > MANY_CLASSES or np.bincount(target.codes.codes).min() == 1):
+    if target.is_whole:
         raise InputError(
             f"Column {target} holds {target.codes.n_levels:,} different whole numbers. Pass "
             + choice("type", "gaussian")
@@ -161,7 +159,7 @@ def _is_regression(target: Column, task: Task | None) -> bool:
             + choice("type", "multinomial")
             + " if they are classes."
         )
-    return not target.is_whole
+    return True
 
 
 def _standardised(target: Column, training: Column) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ from tidyeval_cd.errors import InputError
 from tidyeval_cd.evaluation.observations import Rule, score_observations, worst_table
 from tidyeval_cd.frames.lazy import engine_of
 from tidyeval_cd.inputs.purpose import Purpose
-from tidyeval_cd.inputs.selection import fold_name
+from tidyeval_cd.inputs.selection import plain_name
 from tidyeval_cd.names import TaskName
 from tidyeval_cd.results.opening import open_study
 from tidyeval_cd.tasks.choosing import CLASSIFICATION, REGRESSION
@@ -61,7 +61,7 @@ def most_challenging(
     """
     design = Design.of(target_col, prediction_cols, type, options)
     rule = Rule.of(options["threshold"], options["threshold_is"], metric)
-    tasks = _TASKS_WITH.get(fold_name(str(metric))) if type is None and target_col is not None else None
+    tasks = _TASKS_WITH.get(plain_name(str(metric))) if type is None and target_col is not None else None
     purpose = Purpose("most_challenging", (), tasks or Purpose.tasks, names_cases=True)
     if engine_of(data):
         # Imported late, since it loads polars.

@@ -15,7 +15,7 @@ from tidyeval_cd.arrays.sorting import order_by
 from tidyeval_cd.cases import Cases
 from tidyeval_cd.checks import check_number
 from tidyeval_cd.errors import InputError, did_you_mean, listing
-from tidyeval_cd.inputs.selection import fold_name
+from tidyeval_cd.inputs.selection import plain_name
 from tidyeval_cd.inputs.study import Part
 from tidyeval_cd.names import PREDICTED_CLASS, PREDICTION, ROW, TARGET
 from tidyeval_cd.table import GROUP, Coded, Table, take
@@ -51,8 +51,8 @@ class Rule:
     def settled(self, observations: Sequence["Observations"]) -> "Rule":
         """This rule with the name of its metric, which all of these must have."""
         choices = [name for name in _ORDER if all(name in each.scores for each in observations)]
-        asked = fold_name(str(self.metric))
-        for name in (name for name in choices if self.metric is None or fold_name(name) == asked):
+        asked = plain_name(str(self.metric))
+        for name in (name for name in choices if self.metric is None or plain_name(name) == asked):
             return replace(self, metric=name)
         hint = " Penalty needs difficulty_col." if asked == "penalty" else did_you_mean(self.metric, choices)
         raise InputError(

@@ -20,7 +20,7 @@ from tidyeval_cd.inference.pairing import default_model_col, pair_models
 from tidyeval_cd.inference.smallest_p import smallest_p
 from tidyeval_cd.inputs.purpose import Purpose
 from tidyeval_cd.inputs.scores import is_available, score_blocks
-from tidyeval_cd.inputs.selection import fold_name
+from tidyeval_cd.inputs.selection import plain_name
 from tidyeval_cd.inputs.study import Study
 from tidyeval_cd.limits import check_cells
 from tidyeval_cd.metrics.declaration import Metric
@@ -28,7 +28,7 @@ from tidyeval_cd.metrics.measures import Measure, as_needed
 from tidyeval_cd.metrics.undefined import warn_undefined
 from tidyeval_cd.names import INFORMATION_CRITERIA, MODEL, TaskName
 from tidyeval_cd.results.opening import open_study
-from tidyeval_cd.table import GROUP, Nested, Table, constant, stack
+from tidyeval_cd.table import GROUP, Coded, Nested, Table, constant, stack
 from tidyeval_cd.tallies.tallies import Tallies
 from tidyeval_cd.tallies.units import Units
 
@@ -79,7 +79,7 @@ def best_model(
     """
     if not isinstance(metric, str | Metric | None):
         raise InputTypeError(f"metric must be one name or Metric, but is {metric!r}.")
-    if isinstance(metric, str) and fold_name(metric) in map(fold_name, INFORMATION_CRITERIA):
+    if isinstance(metric, str) and plain_name(metric) in map(plain_name, INFORMATION_CRITERIA):
         raise InputError(f"{metric} is no score of the predictions. To rank by it, sort the result by that column.")
     design = Design.of(target_col, prediction_cols, type, {**options, "metrics": None if metric is None else [metric]})
     if model_col is None and target_col is not None and design.model_cols is None:
@@ -113,13 +113,13 @@ def choice_table(study: Study, level: float, n_halves: int, seed: int) -> tuple[
             "Difference": scores[kept] - scores[order[0]], "P Adjusted": p[kept],
         })  # fmt: skip
     winners, estimates, uncorrected = map(np.array, zip(*choices, strict=True))
-    if (is_unscored := np.isnan(uncorrected)).any():
-        where = paired.study.describe_group(int(is_unscored.argmax()))
-        raise InputError(f"{measure.name} is undefined for every model{' in ' * bool(where)}{where}.")
+    if (is_unscored := np.isnan(uncorrected)).all():
+        raise InputError(f"{measure.name} is undefined for every model.")
+    names = Coded(np.where(is_unscored, n_models, winners), [*study.library.values(paired.names), None])
     reason = "A corrected estimate needs enough cases or clusters for the metric to be defined in both halves of them."
     warn_undefined({"the corrected estimate": estimates}, paired.study.describe_group, reason)
     return paired.study, {
-        MODEL: paired.names[winners],
+        MODEL: names if is_unscored.any() else paired.names[winners],
         "Metric": constant(measure.name, winners.size),
         "Estimate": estimates,
         "Uncorrected": uncorrected,
@@ -140,7 +140,8 @@ def _measure_to_choose_by(study: Study, models: list[Cases]) -> Measure:
 def _choose(models: list[Cases], measure: Measure, n_halves: int, seed: int) -> tuple[Array, float, Array]:
     """In one group: each model's score, the winner's corrected one, and the adjusted P of each against the winner."""
     tallies, units = [Tallies(model) for model in models], Units(models[0], models[1:])
-    has_cases = units.n > 0
+    if not (has_cases := units.n > 0).any():
+        return np.full(len(models), np.nan), np.nan, np.full(len(models), np.nan)
     scores = np.array([score_blocks(each, [measure])[0, has_cases].mean() for each in tallies])
     if not np.isfinite(merit := measure.merit(scores)).any():
         return scores, np.nan, np.full(scores.size, np.nan)
@@ -185,7 +186,8 @@ def _adjusted_p(merit: Array, noise: Array, tallies: list[Tallies], units: Units
             drift_between(each.cases, tallies[best].cases, drifts[model], drifts[best])[0][has_cases]
         )
         least[model] = smallest_p(measure, each, tallies[best], units)[has_cases].mean()
-    error = np.hypot(errors[best] * np.sqrt(units.inflation[has_cases].mean()), drift)
+    inflation = np.maximum(units.inflations, units.inflations[best])[:, has_cases].mean(axis=1)
+    error = np.hypot(errors[best] * np.sqrt(inflation), drift)
     gap, df = merit[best] - merit, degrees_of_freedom(measure, tallies[best], units)[has_cases].mean()
     p = t_test(np.where(is_noise(gap, merit[best]), 0, gap), error, np.full(merit.size, df), 0.95)[2]
     p = np.fmax(np.where(np.isnan(p) & (df < 1), 1, p), least)

@@ -113,9 +113,14 @@ class Job(ABC):
         )
 
 
+def _weightings_at_once(cost: int) -> int:
+    """As many as stay in the cache, but several while memory allows, since each batch works out the cases' losses."""
+    return max(_BATCH // cost, min(_SPAN // cost, 4), 1)
+
+
 def _spans(sample: GroupSample, group: int, estimates: Array, count: int) -> Iterator[WeightingSpan]:
     cost = sample.cost
-    per_batch = min(max(_BATCH // cost, 1), _MOST_WEIGHTINGS)
+    per_batch = min(_weightings_at_once(cost), _MOST_WEIGHTINGS)
     # Each span sorts the scores anew, which takes several batches to pay off.
     per_span = per_batch * min(max(_SPAN // (cost * per_batch), 8), _MOST_WEIGHTINGS // per_batch)
     for start in range(0, count, per_span):

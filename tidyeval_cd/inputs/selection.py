@@ -28,14 +28,14 @@ WHY_NOT: dict[Form, str] = {
 RECENT_OWN_METRICS: deque[Metric] = deque(maxlen=256)
 
 
-def fold_name(name: str) -> str:
+def plain_name(name: str) -> str:
     """A name without its case, spaces, underscores and inner hyphens."""
     return re.sub(r"[\s_()]|-(?=\w)", "", name).casefold()
 
 
 def metric_spelled(name: str) -> Metric | None:
     """The metric that a name such as Top-5 Accuracy defines."""
-    found = re.fullmatch(r"top([1-9][0-9]{0,8})(acc|accuracy)?", fold_name(name))
+    found = re.fullmatch(r"top([1-9][0-9]{0,8})(acc|accuracy)?", plain_name(name))
     return found and top_k_accuracy(int(found[1]))
 
 
@@ -64,12 +64,12 @@ def _menu(task: Task, own: tuple[Metric, ...] = ()) -> _Menu:
             if measure.average == "macro":
                 names.append(f"{measure.prefix}Macro {base}")
             for name in names:
-                taken = by_name.setdefault(fold_name(name), measure)
+                taken = by_name.setdefault(plain_name(name), measure)
                 if taken is not measure:
                     raise InputError(f"The name {name!r} is taken by the metric {taken.name!r}. Choose another.")
     for name, columns in SCIKIT_LEARN.items():
-        for column in [each for each in map(fold_name, columns) if each in by_name][:1]:
-            by_name.setdefault(fold_name(name), by_name[column])
+        for column in [each for each in map(plain_name, columns) if each in by_name][:1]:
+            by_name.setdefault(plain_name(name), by_name[column])
     return _Menu(tuple(measures), by_name)
 
 
@@ -119,7 +119,7 @@ class Selection:
                 raise InputTypeError(
                     f'metrics takes "all", a list of names or Metric objects, or a dict of switches, but got {key!r}.'
                 )
-            if isinstance(key, str) and fold_name(key) == "all":
+            if isinstance(key, str) and plain_name(key) == "all":
                 base = "all" if on else "none"
             else:
                 switches.append((metric_spelled(key) or BY_SPELLING.get(key, key) if isinstance(key, str) else key, on))
@@ -131,7 +131,7 @@ class Selection:
         """The tasks that have every metric named."""
 
         def has(task: Task, key: str | Metric) -> bool:
-            return task.is_among(key.tasks) if isinstance(key, Metric) else fold_name(key) in self._menu(task).by_name
+            return task.is_among(key.tasks) if isinstance(key, Metric) else plain_name(key) in self._menu(task).by_name
 
         return {task for task in TASKS.values() if all(has(task, key) for key, _ in self.switches)}
 
@@ -199,11 +199,11 @@ def _find(key: str | Metric, task: Task, menu: _Menu) -> Measure:
         if not task.is_among(key.tasks):
             raise InputError(f"{key.name!r} serves {' and '.join(key.tasks)}, but the type here is {task.name}.")
         return next(measure for measure in menu.measures if measure.metric is key)
-    folded = fold_name(key)
+    folded = plain_name(key)
     if folded in menu.by_name:
         return menu.by_name[folded]
     for name, why in MISLEADING.items():
-        if re.sub("^(d|easy|hard)", "", folded) == fold_name(name):
+        if re.sub("^(d|easy|hard)", "", folded) == plain_name(name):
             raise InputError(f"{key!r} {why}")
     if task.has_classes and folded in _menu(MULTINOMIAL).by_name:
         raise InputError(

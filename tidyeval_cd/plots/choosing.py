@@ -7,7 +7,7 @@ import numpy as np
 from tidyeval_cd.curves.cutoff_validation import ENDS
 from tidyeval_cd.design.arguments import MetricChoice
 from tidyeval_cd.errors import InputError, did_you_mean, listing
-from tidyeval_cd.inputs.selection import Selection, all_measures, catalogue_names, fold_name, metric_spelled
+from tidyeval_cd.inputs.selection import Selection, all_measures, catalogue_names, metric_spelled, plain_name
 from tidyeval_cd.metrics.catalogue import CATALOGUE, D_DEFAULTS
 from tidyeval_cd.metrics.declaration import Metric
 from tidyeval_cd.names import INFORMATION_CRITERIA, WARNING_COUNTS, N
@@ -90,7 +90,9 @@ def _find(key: str | Metric, available: Sequence[str], is_needed: bool) -> str:
         if task in inferable(selection.tasks())
         for m in selection.named(task)
     ]
-    found = next((name for each in [*meanings, wanted] for name in available if fold_name(name) == fold_name(each)), "")
+    found = next(
+        (name for each in [*meanings, wanted] for name in available if plain_name(name) == plain_name(each)), ""
+    )
     if is_needed and not found:
         raise InputError(
             f"The frame has no metric {wanted!r}.{did_you_mean(wanted, available)} It has {listing(available, 12)}."

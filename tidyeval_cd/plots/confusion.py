@@ -16,7 +16,7 @@ from tidyeval_cd.errors import InputError, did_you_mean
 from tidyeval_cd.names import TaskName
 from tidyeval_cd.plots import style
 from tidyeval_cd.plots.confusion_table import (
-    MAX_CLASSES,
+    MAX_TILED_CLASSES,
     OTHERS,
     SUB_TEXT,
     all_classes,
@@ -101,7 +101,7 @@ def plot_confusion_matrix(
     >>> plot = te.plot_confusion_matrix(data, "diagnosis", "probability", by="model", add_sums=True)
     """
     call = PlotCall(data, target_col, prediction_cols, type, options)
-    max_classes = None if max_classes is None else check_integer("max_classes", max_classes, 2, MAX_CLASSES)
+    max_classes = None if max_classes is None else check_integer("max_classes", max_classes, 2, MAX_TILED_CLASSES)
     counts = read_counts(call, plot_confusion_matrix, by_difficulty, counts_col, sub_col)
     classes = shown_classes(counts, class_order, max_classes)
     tidy = tiles_table(counts, classes, check_flag("add_sums", add_sums))

@@ -25,7 +25,7 @@ from tidyeval_cd.results.opening import open_study
 from tidyeval_cd.results.unnest import unnest
 from tidyeval_cd.tasks.choosing import CLASSIFICATION
 
-MAX_CLASSES, MAX_TILES = 100, 100_000
+MAX_TILED_CLASSES, MAX_TILES = 100, 100_000
 # How many are shown of more classes than that.
 FEW_CLASSES = 20
 TOTAL, OTHERS = "\N{N-ARY SUMMATION}", "Others"
@@ -62,7 +62,7 @@ def all_classes(counts: Tidy) -> list[str]:
 def shown_classes(counts: Tidy, class_order: Sequence[Any] | None, max_classes: int | None) -> list[str]:
     """The classes that get a row and a column of their own, from the top left."""
     classes = all_classes(counts)
-    limit = max_classes or MAX_CLASSES
+    limit = max_classes or MAX_TILED_CLASSES
     if class_order is not None:
         order = [label_text(label) for label in class_order]
         if len(classes) <= limit and sorted(order) != sorted(classes):

@@ -26,7 +26,7 @@ from tidyeval_cd.table import GROUP, Coded, Table
 from tidyeval_cd.tasks.choosing import CLASSIFICATION
 
 # Of more classes than the first number, the second is shown from each end.
-MAX_CLASSES, _AT_EACH_END = 50, 10
+MAX_LISTED_CLASSES, _AT_EACH_END = 50, 10
 _BINS = 25
 
 
@@ -124,7 +124,7 @@ def distribution_table(study: Study) -> Tidy:
     """
     tidy = cases_table(study)
     table, keys = tidy.table, [*tidy.keys, "Class"]
-    if table["Class"].nunique() > MAX_CLASSES:
+    if table["Class"].nunique() > MAX_LISTED_CLASSES:
         table = table.assign(Class=_hardest_and_easiest(table))
     weight = table["Weight"]
     sums = table[keys].assign(

@@ -31,7 +31,7 @@ from tidyeval_cd.results.reopening import reopen, rows_by_type
 from tidyeval_cd.table import GROUP
 from tidyeval_cd.tallies.units import ASK_WEIGHT_TYPE
 
-MAX_ROWS = 100
+MAX_LINES_OF_METRICS = 100
 _ENDS = ["Lower", "Upper"]
 _NOT_RANKED = ("Metric", DIFFICULTY_MEASURE, "Prevalence")
 _BY_PREVALENCE = ("Accuracy", "F1", "Pos Pred Value", "MCC", "AUC", "Average Precision")
@@ -189,9 +189,9 @@ def _arranged(tidy: Tidy, color: Names | None, facet: Names | None) -> tuple[Lay
     elif not rows and "Metric" not in placed and table["Estimate"].abs().max() <= 1:
         rows = ["Metric"]
     codes = tidy.codes(rows)
-    if codes.max() >= MAX_ROWS:
+    if codes.max() >= MAX_LINES_OF_METRICS:
         raise LimitError(
-            f"{listing(rows)} would make {codes.max() + 1:,} rows, and the limit is {MAX_ROWS}. "
+            f"{listing(rows)} would make {codes.max() + 1:,} rows, and the limit is {MAX_LINES_OF_METRICS}. "
             "Try plot_metric_density."
         )
     labels = []

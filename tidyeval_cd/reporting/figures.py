@@ -19,7 +19,7 @@ from tidyeval_cd.plots.confusion import plot_confusion_matrix
 from tidyeval_cd.plots.confusion_table import FEW_CLASSES
 from tidyeval_cd.plots.curves import plot_pr, plot_roc
 from tidyeval_cd.plots.density import plot_metric_density
-from tidyeval_cd.plots.difficulty import MAX_CLASSES, plot_difficulty
+from tidyeval_cd.plots.difficulty import MAX_LISTED_CLASSES, plot_difficulty
 from tidyeval_cd.plots.difficulty_curve import plot_difficulty_curve
 from tidyeval_cd.plots.metrics import plot_metrics
 from tidyeval_cd.plots.residuals import plot_residuals
@@ -116,7 +116,7 @@ def _plans(subject: Subject, scores: MetricsSection) -> Iterator[_Plan]:
         "difficulty": _Plan(
             "Difficulty by class", "How hard the cases are, and which of them were missed.",
             partial(plot_difficulty, study),
-            study.n_groups <= _MOST_PANELS and not _MOST_PANELS < n_classes <= MAX_CLASSES,
+            study.n_groups <= _MOST_PANELS and not _MOST_PANELS < n_classes <= MAX_LISTED_CLASSES,
         ),
     }  # fmt: skip
     yield from (plans[name] for name in study.task.figures(study.form) if name != "difficulty" or study.has_difficulty)

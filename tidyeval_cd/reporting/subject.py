@@ -22,7 +22,7 @@ from tidyeval_cd.reporting.wording import label
 from tidyeval_cd.runtime.threads import once
 from tidyeval_cd.tallies.units import Units
 
-MAX_GROUPS = 1000
+MAX_REPORTED_GROUPS = 1000
 # Where there is room for only some metrics, these are kept first.
 _FOREMOST = (
     *("Quadratic Kappa", "AUC", "Overall Accuracy", "Sensitivity", "Specificity", "Balanced Accuracy"),
@@ -41,9 +41,9 @@ class Subject:
     reference: Any
 
     def check(self) -> None:
-        if self.n_groups > MAX_GROUPS:
+        if self.n_groups > MAX_REPORTED_GROUPS:
             raise LimitError(
-                f"The report would have {self.n_groups:,} groups, and the limit is {MAX_GROUPS:,}. "
+                f"The report would have {self.n_groups:,} groups, and the limit is {MAX_REPORTED_GROUPS:,}. "
                 "Use fewer, or confidence_intervals, which gives a frame."
             )
         if len({(part.cases.classes, part.cases.positive) for part in self.study.parts}) > 1:

@@ -14,7 +14,7 @@ from tidyeval_cd.frames.column import Column
 from tidyeval_cd.frames.user_frame import as_names
 from tidyeval_cd.inference.settings import InferenceSettings, estimable_measures
 from tidyeval_cd.inputs.purpose import Purpose
-from tidyeval_cd.inputs.selection import fold_name
+from tidyeval_cd.inputs.selection import plain_name
 from tidyeval_cd.inputs.study import Study
 from tidyeval_cd.metrics.declaration import Metric
 from tidyeval_cd.metrics.measures import Measure
@@ -93,7 +93,7 @@ def find_slices(
     if not isinstance(metric, str | Metric | None) or metric == "all":
         raise InputTypeError(f"metric must be one metric, by name or as a Metric, but is {metric!r}.")
     design = Design.of(target_col, prediction_cols, type, options)
-    is_of_difficulty = isinstance(metric, str) and fold_name(metric) == fold_name(DIFFICULTY)
+    is_of_difficulty = isinstance(metric, str) and plain_name(metric) == plain_name(DIFFICULTY)
     if is_of_difficulty:
         study = open_study(data, design, _OF_DIFFICULTY)
     else:
