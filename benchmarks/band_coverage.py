@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from harness import header
 from scipy.special import expit, logit, ndtr, ndtri
 
 import tidyeval_cd as te
@@ -118,7 +119,7 @@ def main():
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", te.UndefinedMetricWarning)
     for curve in arguments.curves:
-        print(f"\n| {TITLES[curve]} | {' | '.join(map(str, PLACES[curve]))} |\n|---|{'---:|' * len(PLACES[curve])}")
+        header(TITLES[curve], *PLACES[curve])
         for name, setting in SETTINGS.items():
             rates = coverage(curve, setting, arguments.runs, method=arguments.method)
             print(f"| {name} | {' | '.join(f'{100 * rate:.1f}' for rate in rates)} |", flush=True)

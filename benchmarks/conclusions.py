@@ -13,6 +13,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import recipes
+from harness import header, percent, row
+from recipes import covers
 from scipy.special import expit, logit
 from sklearn import clone, metrics as sk
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -31,24 +33,6 @@ import tidyeval_cd as te
 LR, TREE, KNN = LogisticRegression(), DecisionTreeClassifier(), KNeighborsClassifier()
 SHRUB = DecisionTreeClassifier(max_depth=3)
 cross_validate = partial(te.cross_validate, train_metrics=False, progress=False)
-
-
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def header(*names):
-    print()
-    row(*names)
-    print("|---|" + "---:|" * (len(names) - 1))
-
-
-def percent(is_so):
-    return f"{100 * np.mean(is_so):.1f}"
-
-
-def covers(intervals, truth):
-    return (intervals["Lower"] <= truth) & (truth <= intervals["Upper"])
 
 
 def auc_on(model, data):
@@ -282,7 +266,7 @@ def clusters(runs):
     }
     header("Clusters: coverage / false findings, %", *truth)
     for name, (sizes, is_shared, options) in designs.items():
-        data, options = recipes.clusters(random, sizes, is_shared), options | {"by": "run", "n_boot": 300}
+        data, options = recipes.clusters(random, sizes, is_shared), options | {"by": "run"}
         classes, values = (
             {"difficulty_col": "difficulty", "metrics": metrics, **options},
             {"metrics": "RMSE", **options},

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import recipes
+from harness import header
 from scipy.special import expit, logit, ndtr, ndtri
 from sklearn.linear_model import LogisticRegression
 
@@ -135,7 +136,7 @@ def cell(reported, naive, is_covered):
 
 
 def table(designs, runs):
-    print("\n| Bias reported / in sample / coverage, % | " + " | ".join(designs) + " |\n|---|" + "---:|" * len(designs))
+    header("Bias reported / in sample / coverage, %", *designs)
     made = [make(np.random.default_rng(0), runs) for make in designs.values()]
     for aim in AIMS:
         cells = [cell(*trial(design, aim)) for design in made]

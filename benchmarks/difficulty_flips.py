@@ -19,7 +19,8 @@ SIZES = [(200, 2), (2000, 2), (10_000, 2), (2000, 10), (2000, 40)]
 
 def rate(features, labels, methods, seed=0):
     data = pd.DataFrame(features).assign(label=labels)
-    return te.case_difficulty(data, "label", method=methods, random_state=seed, n_jobs=1, progress=False)[methods]
+    options = {"method": methods, "random_state": seed, "n_jobs": 1, "progress": False}
+    return te.case_difficulty(data, "label", type="multinomial", **options)[methods]
 
 
 def find_flips(name, methods, draws):

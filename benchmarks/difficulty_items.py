@@ -9,12 +9,12 @@ python benchmarks/difficulty_items.py memory   # 200 models by 20,000 cases
 
 import argparse
 import resource
-import time
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from difficulty_flips import print_rows
+from harness import cpu_seconds
 from scipy.special import expit
 
 import tidyeval_cd as te
@@ -91,12 +91,6 @@ def gaps(design, runs=10):
         rated = (rate(data, method=method).groupby("case").first() for method in ("share", "irt"))
         errors.append([np.mean((each["difficulty"] - each["truth"]) ** 2) for each in rated])
     return [design, *(f"{error:.3f}" for error in np.sqrt(np.mean(errors, axis=0)))]
-
-
-def cpu_seconds(call):
-    start = time.process_time()
-    call()
-    return time.process_time() - start
 
 
 def speed():

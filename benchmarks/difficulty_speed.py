@@ -7,12 +7,12 @@ Times are CPU seconds on one thread.
 """
 
 import argparse
-import time
 import warnings
 from functools import partial
 
 import numpy as np
 import pandas as pd
+from harness import cpu_seconds
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
@@ -28,12 +28,6 @@ estimate = partial(te.case_difficulty, target_col="label", n_jobs=1, progress=Fa
 def draw(rows):
     features, labels = make_classification(rows, 9, n_informative=5, random_state=0)
     return pd.DataFrame(scale(features)).add_prefix("x").assign(label=labels)
-
-
-def cpu_seconds(call):
-    start = time.process_time()
-    call()
-    return time.process_time() - start
 
 
 def time_network(rounds=3):

@@ -5,13 +5,13 @@ The loop only fits, predicts and takes one error. Times are of the processor, so
 python benchmarks/formulas.py
 """
 
-import time
 import warnings
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import statsmodels.formula.api as smf
+from harness import cpu_seconds
 from scipy.special import expit
 
 import tidyeval_cd as te
@@ -45,17 +45,11 @@ def loop(data, formulas, fit):
             np.mean((test[formula.split()[0]] - predicted) ** 2)
 
 
-def seconds(call):
-    start = time.process_time()
-    call()
-    return time.process_time() - start
-
-
 def report(work, data, formulas, fit=None, effects="", rounds=3, library=pd):
     given = data if library is pd else pl.from_pandas(data)
     calls = [lambda: te.cross_validate(given, [each + effects for each in formulas], folds="fold", progress=False)]
     calls += [lambda: loop(data, formulas, fit)] * (fit is not None)
-    ours, *theirs = np.min([[seconds(call) for call in calls] for _ in range(rounds)], axis=0)
+    ours, *theirs = np.min([[cpu_seconds(call) for call in calls] for _ in range(rounds)], axis=0)
     peer = f"{theirs[0]:.2f} s | {theirs[0] / ours:.1f}x" if theirs else "|"
     print(f"| {work}, {len(data):,} rows | {ours:.2f} s | {peer} |", flush=True)
 

@@ -11,7 +11,8 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from recipes import features_of, independent
+from harness import header
+from recipes import covers, features_of, independent
 from scipy.special import expit, logit, ndtr, ndtri
 from sklearn.linear_model import LogisticRegression
 
@@ -91,17 +92,9 @@ def print_row(name, values):
     return list(values)
 
 
-def print_header(title, names):
-    print(f"\n| {title} | " + " | ".join(names) + " |\n|---|" + "---:|" * len(names))
-
-
 def share(found, is_so):
     """For each metric, the share of those runs that have an interval."""
     return is_so[found["Lower"].notna()].groupby(found["Metric"].dropna()[found["Lower"].notna()]).mean()[METRICS]
-
-
-def covers(found, true, ends=("Lower", "Upper")):
-    return (found[ends[0]] <= true) & (true <= found[ends[1]])
 
 
 def compare(runs, n_boot):
@@ -118,9 +111,9 @@ def compare(runs, n_boot):
             else:
                 gap = truth(WORSE, prevalence) - truth(USUAL, prevalence)
                 coverages[name] = share(found, covers(found, found["Metric"].map(gap)))
-    print_header("Equal groups found to differ, %", METRICS)
+    header("Equal groups found to differ, %", *METRICS)
     rejected = [each for name, values in sizes.items() for each in print_row(name, values)]
-    print_header("A real gap covered, %", METRICS)
+    header("A real gap covered, %", *METRICS)
     return [each for name, values in coverages.items() for each in print_row(name, values)], rejected
 
 
@@ -169,17 +162,17 @@ def pool(runs, n_boot):
         if spread:
             ends = "Prediction Lower", "Prediction Upper"
             predictions[name] = [np.mean([covers(own, new, ends) for new in many]) for own, many, _ in by_metric[:-1]]
-    print_header("The typical site covered, %", METRICS)
+    header("The typical site covered, %", *METRICS)
     covered = [each for name, values in means.items() for each in print_row(name, values)]
     # No site has a bias.
-    print_header("A new site covered, %", METRICS[:-1])
+    header("A new site covered, %", *METRICS[:-1])
     return covered + [each for name, values in predictions.items() for each in print_row(name, values)], []
 
 
 def trained(runs, n_boot):
     """Logistic regression under five folds. The groups are equal, since they are the two sides of a useless feature."""
     metrics, rejected = ["Accuracy", "AUC", "Brier"], []
-    print_header("Cross-validated, equal groups found to differ, %", metrics)
+    header("Cross-validated, equal groups found to differ, %", *metrics)
     for name, signal in {"200 rows of noise": 0.0, "200 rows, AUC 0.76": 1.0}.items():
         p = []
         for seed in range(runs // 4):

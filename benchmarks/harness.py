@@ -1,7 +1,9 @@
-"""Timing our call beside its peers, in turns, so that both meet the same load on the machine."""
+"""Timings and their tables. Our call and its peers run in turns, so that both meet the same load on the machine."""
 
 import time
 import warnings
+
+import numpy as np
 
 
 def best_times(calls, rounds=5, budget=20.0):
@@ -23,6 +25,27 @@ def best_times(calls, rounds=5, budget=20.0):
                 if not is_hopeless and (round_ == 0 or time.perf_counter() < deadline):
                     times[name] = min(times[name], _time(calls[name]))
     return times
+
+
+def cpu_seconds(call):
+    start = time.process_time()
+    call()
+    return time.process_time() - start
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*names):
+    """Begin a Markdown table whose columns after the first hold numbers."""
+    print()
+    row(*names)
+    print("|---|" + "---:|" * (len(names) - 1))
+
+
+def percent(is_so):
+    return f"{100 * np.mean(is_so):.1f}"
 
 
 def print_header():

@@ -13,6 +13,7 @@ from itertools import product
 
 import numpy as np
 import polars as pl
+from harness import header
 from scipy.special import expit, logit
 from sklearn import metrics as sk
 from tqdm import tqdm
@@ -154,7 +155,7 @@ def outcomes(setting, n_runs, n_boot, seed):
 
 def print_tables(rates):
     for (question,), rows in rates.group_by("question", maintain_order=True):
-        print(f"\n| {question}, % | {' | '.join(METRICS)} |\n|---|{'---:|' * len(METRICS)}")
+        header(f"{question}, %", *METRICS)
         for (setting,), cells in rows.group_by("setting", maintain_order=True):
             rate = dict(cells.select("Metric", "yes").rows())
             print(f"| {setting} | {' | '.join(f'{100 * rate[metric]:.1f}' for metric in METRICS)} |")

@@ -1,12 +1,13 @@
 """Processor time of read_table beside the plain CSV readers, on a clean file."""
 
-import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 import polars as pl
+from harness import cpu_seconds
 
 import tidyeval_cd as te
 
@@ -16,12 +17,6 @@ READERS = {
     "polars.read_csv": pl.read_csv,
     "pandas.read_csv": pd.read_csv,
 }
-
-
-def seconds(reader, path):
-    start = time.process_time()
-    reader(path)
-    return time.process_time() - start
 
 
 if __name__ == "__main__":
@@ -35,6 +30,6 @@ if __name__ == "__main__":
     }
     with TemporaryDirectory() as folder:
         pl.DataFrame(columns).write_csv(path := Path(folder, "cases.csv"))
-        times = {name: min(seconds(reader, path) for _ in range(3)) for name, reader in READERS.items()}
+        times = {name: min(cpu_seconds(partial(reader, path)) for _ in range(3)) for name, reader in READERS.items()}
     for name, taken in times.items():
         print(f"{name:16} {taken:.2f} s  {taken / times['read_table']:.2f}x")

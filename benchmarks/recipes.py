@@ -1,4 +1,4 @@
-"""Simulated studies whose truth is known. Each function takes a generator and gives a pandas frame."""
+"""Simulated studies whose truth is known. A recipe takes a generator and gives a pandas frame."""
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,10 @@ def with_features(features, **columns):
 
 def features_of(data):
     return [name for name in data if name.startswith("x")]
+
+
+def covers(intervals, truth, ends=("Lower", "Upper")):
+    return (intervals[ends[0]] <= truth) & (truth <= intervals[ends[1]])
 
 
 def independent(random, n, positives, signal=0.0, n_features=3):

@@ -7,6 +7,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+os.environ["MPLBACKEND"] = "Agg"
 EXTRAS = ["torch", "duckdb", "dask", "distributed", "pyspark", "gpboost", "mixedlm"]
 # These import torch as they load.
 NEED_TORCH = [

@@ -62,7 +62,7 @@ def test_participants_are_held_out_whole():
     [
         (np.arange(40) // 2, {"method": "kdn"}, "20 different whole numbers"),
         (np.arange(40) * 3, {"method": "kdn"}, "40 different whole numbers. Pass type=.gaussian."),
-        (np.arange(40) // 2, {}, "too small to split.*If these are measurements"),
+        (np.arange(40) // 2, {"type": "multinomial"}, "too small to split.*If these are measurements"),
         (np.full(40, 2.5), {"type": "gaussian"}, "2.5 in every row"),
         (np.r_[np.inf, np.arange(39) / 7], {}, "finite numbers"),
         ([*"ab"] * 20, {"type": "gaussian"}, "must hold numbers"),

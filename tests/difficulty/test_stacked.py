@@ -37,7 +37,7 @@ def test_values_are_the_true_chances_of_another_class(rows, classes):
     centres, labels = random.normal(size=(classes, 6)), np.arange(rows) % classes
     features = centres[labels] + random.normal(size=(rows, 6))
     truth = 1 - softmax(features @ centres.T - (centres**2).sum(axis=1) / 2, axis=1)[np.arange(rows), labels]
-    found = rate(features, labels)
+    found = rate(features, labels, type="multinomial")
     assert found.mean() == pytest.approx(truth.mean(), abs=0.04)
     assert (found - truth).abs().mean() < 0.08
 

@@ -12,7 +12,7 @@ from tests.helpers import assert_same, columns
 
 
 def coverage(found, truth, ends=("Lower", "Upper")):
-    return ((found[ends[0]] <= truth) & (truth <= found[ends[1]])).mean()
+    return recipes.covers(found, truth, ends).mean()
 
 
 @pytest.mark.parametrize("design", [(5, 95, 0.95), (10, 90, 0.9), (15, 15, 0.95), (10, 990, 0.95), (8, 200, 0.6)])

@@ -186,7 +186,7 @@ def test_skewed_errors_get_johnsons_term():
     t, error = stats.t.ppf(0.975, 24), stats.sem(errors)
     long = stats.t.ppf(0.975, min(24, 2 * 25 / stats.kurtosis(errors, fisher=False)))
     steps = (
-        np.array([-t, long + 3 * stats.skew(errors) / 5 * (2 * min(long, stats.t.ppf(0.975, 7)) ** 2 + 1) / 6]) * error
+        np.array([-t, long + 3 * stats.skew(errors) / 5 * (2 * min(long, stats.t.ppf(0.975, 4)) ** 2 + 1) / 6]) * error
     )
     bias, mae = (ends(te.confidence_intervals(data, "y", "p", metrics=m, n_boot=40_000)) for m in ("Bias", "MAE"))
     assert bias == pytest.approx(errors.mean() + steps, abs=0.03 * error)

@@ -1,11 +1,8 @@
-import matplotlib
 import pytest
 
 import tidyeval_cd as te
 from tests.reporting.pages import Page
 from tidyeval_cd.reporting import figures
-
-matplotlib.use("Agg")
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from tidyeval_cd.arrays.score_intervals import Interval, critical_z
 from tidyeval_cd.inference.links import Link
 
 Limits = tuple[float, float]
-_FEWEST_TAIL_DF = 7
+_FEWEST_TAIL_DF = 4
 
 
 def critical_t(level: float, df: Array) -> Array:

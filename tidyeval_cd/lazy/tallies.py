@@ -169,7 +169,7 @@ class LazyTallies(Tallies):
 
     def _pass(self, requests: list[Request]) -> list[Any]:
         with self._passing:
-            return self._lazy.fold(*_statistics(requests))
+            return self._lazy.fold(*_statistics(requests)) if requests else []
 
     def _sweep_all(self, keys: list[RankingKey]) -> dict[RankingKey, Swept]:
         samples = {key: self.total(_SAMPLE_OF_RANKING, key, sampling_rate()) for key in keys if key not in self._swept}
