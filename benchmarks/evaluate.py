@@ -15,8 +15,9 @@ def flat(data, prediction="p", type=None, **options):
 
 
 def plain():
-    data = inputs.binomial(5_000_000)
-    compare("binomial, 5M rows", flat(data), peers.binomial(data))
+    for millions in (3, 5):
+        data = inputs.binomial(millions * 1_000_000)
+        compare(f"binomial, {millions}M rows", flat(data), peers.binomial(data))
 
 
 def many_groups():
@@ -38,12 +39,12 @@ def default_call():
 
 
 def participants():
-    data = inputs.binomial(5_000_000, id=100_000, model=5).with_columns(y=pl.col("id") % 2)
+    data = inputs.binomial(3_000_000, id=100_000, model=5).with_columns(y=pl.col("id") % 2)
 
     def peer():
         return peers.polars_ds(data.group_by("model", "id").agg(pl.col("y").first(), pl.col("p").mean()), "model")
 
-    compare("5M rows, 100,000 IDs, 5 models", flat(data, by="model", id_col="id"), {"polars + polars-ds": peer})
+    compare("3M rows, 100,000 IDs, 5 models", flat(data, by="model", id_col="id"), {"polars + polars-ds": peer})
 
 
 def multinomial():

@@ -7,12 +7,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tidyeval_cd.arrays.compiled import Array
-from tidyeval_cd.arrays.sorting import group_bounds, group_order
+from tidyeval_cd.arrays.sorting import arrange_by_group, group_bounds, group_order
 from tidyeval_cd.errors import InputError
 from tidyeval_cd.runtime.threads import in_threads
 
 # The column that holds each row's group code, rising, until the group's keys take its place.
 GROUP = "\0group"
+_WORTH_COMPILING = 100_000
 # Columns by name: each an array, in which NaN is a missing value, or `Coded` or `Nested`.
 Table: TypeAlias = dict[Any, Any]
 
@@ -78,7 +79,15 @@ def by_group(table: Table, n_groups: int) -> Table:
         return table
     group = group.astype(np.int32, copy=False)
     bounds = group_bounds(group, n_groups, group.size)
-    ordered = take({name: column for name, column in table.items() if name != GROUP}, group_order(group, bounds))
+
+    def arranged(column: Any) -> Any:
+        if isinstance(column, Coded):
+            return Coded(arranged(column.codes), column.levels)
+        if group.size < _WORTH_COMPILING or column.dtype.kind not in "biuf":
+            return column[group_order(group, bounds)]
+        return arrange_by_group(column.view(f"u{column.itemsize}"), group, bounds).view(column.dtype)
+
+    ordered = {name: arranged(column) for name, column in table.items() if name != GROUP}
     return ordered | {GROUP: np.repeat(np.arange(n_groups, dtype=np.int32), np.diff(bounds))}
 
 

@@ -47,7 +47,7 @@ def find_distinct(first: Array, second: Array, group: Array) -> Distinct | None:
 
 
 def _count(first: Array, second: Array, group: Array, room: int) -> Distinct | None:
-    n_bits = (3 * room).bit_length()
+    n_bits = min(3 * room, _MOST_DISTINCT).bit_length()
     slots, used = np.zeros((1 << n_bits, 4), np.uint64), np.empty(room, np.int64)
     n_used = _fill(first, second, group, np.uint64(64 - n_bits), slots, used)
     if n_used < 0:

@@ -166,7 +166,7 @@ def _from_both_ends(fill: Callable[[int, int, int, Array], None], n_rows: int, b
 
     One thread fills the groups from the front and another from the back, so neither needs the other's counts.
     """
-    if n_rows < _WORTH_TWO_THREADS:
+    if n_rows < _WORTH_TWO_THREADS or bounds.size == 2:
         fill(0, n_rows, 1, bounds[:-1].copy())
         return
     walks = [(0, n_rows // 2, 1, bounds[:-1].copy()), (n_rows - 1, n_rows // 2 - 1, -1, bounds[1:] - 1)]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tidyeval_cd.arrays.codes import combine
+from tidyeval_cd.arrays.codes import combine, lookup
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.arrays.grouping import Grouping
 from tidyeval_cd.arrays.means import exact_means
@@ -120,8 +120,9 @@ def _of_units(cases: Cases, unit: Array, n_units: int, chosen: Array) -> dict[st
     """Mean values; or the class that is predicted most often, and the true one unless it changes."""
     number = np.full(n_units, -1, np.int32)
     number[chosen] = np.arange(chosen.size)
-    rows = np.flatnonzero(number[unit] >= 0)
-    found, own, n_classes = _of_cases(cases, rows), number[unit[rows]], len(cases.classes)
+    numbers = lookup(number, unit)
+    rows = np.flatnonzero(numbers >= 0)
+    found, own, n_classes = _of_cases(cases, rows), numbers[rows], len(cases.classes)
     if not chosen.size:
         return found
     grouping = Grouping.of(rows.size, own, chosen.size, None if cases.weight is None else cases.weight[rows])
@@ -130,7 +131,7 @@ def _of_units(cases: Cases, unit: Array, n_units: int, chosen: Array) -> dict[st
     least, most = grouping.extremes(found[TARGET])
     calls = combine(own, chosen.size, found[PREDICTED_CLASS].astype(np.int32), n_classes)
     often, caller = Grouping(rows.size, calls.codes, calls.n_levels, grouping.weights).n, own[calls.examples]
-    commonest = np.lexsort([-often, caller])[np.searchsorted(caller, np.arange(chosen.size))]
+    commonest = order_by([-often], caller, chosen.size)[np.searchsorted(caller, np.arange(chosen.size))]
     return {
         TARGET: np.where(least == most, least, n_classes).astype(np.int16),
         PREDICTED_CLASS: found[PREDICTED_CLASS][calls.examples[commonest]],

@@ -48,9 +48,15 @@ def in_threads(
     if size < _WORTH_THREADS or len(items) < 2 or thread_count() == 1:
         return [function(item) for item in items]
     # A pool per call: one that lived on would be dead in a forked child.
-    pool = ThreadPoolExecutor(32 if waiting else thread_count())
+    pool = ThreadPoolExecutor(32 if waiting else thread_count() - 1)
     try:
-        return list(pool.map(function, items))
+        futures = [pool.submit(function, item) for item in items[1:]]
+        # The caller is one of the threads, since waking another takes as long as a small job.
+        first = function(items[0])
+        taken = {
+            i: function(items[i + 1]) for i in reversed(range(len(futures))) if not waiting and futures[i].cancel()
+        }
+        return [first, *(taken[i] if i in taken else future.result() for i, future in enumerate(futures))]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

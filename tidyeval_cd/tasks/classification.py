@@ -12,6 +12,7 @@ from tidyeval_cd.design.design import Design
 from tidyeval_cd.design.roles import Roles
 from tidyeval_cd.labels import label_text
 from tidyeval_cd.names import CLASS_LEVEL_RESULTS, CONFUSION_MATRIX, ROC, TaskName
+from tidyeval_cd.runtime.threads import in_threads
 from tidyeval_cd.tallies.kinds import KINDS
 from tidyeval_cd.tallies.probabilities import cross_entropy, of_class, outcomes
 from tidyeval_cd.tallies.tallies import Tallies
@@ -22,7 +23,7 @@ from tidyeval_cd.tasks.training_means import TrainingMeans
 
 # As in cvms, a constant prediction is just short of certain.
 _DOUBT = 1e-6
-_BLOCK = 1 << 15
+_BLOCK = 1 << 16
 
 
 class Classification(Task):
@@ -101,14 +102,17 @@ class Multinomial(Classification):
 
 def _probability_losses(cases: Cases) -> Array:
     losses = np.empty((2, len(cases)))
-    for start in range(0, len(cases), _BLOCK):
+
+    def fill(start: int) -> None:
         rows = slice(start, start + _BLOCK)
         if len(cases.scores) == 1:
-            losses[0, rows] = np.abs(np.subtract(*outcomes(cases, rows)))
+            distance = np.abs(np.subtract(*outcomes(cases, rows)))
         else:
-            losses[0, rows] = 1 - of_class(cases.scores, cases.target, rows)
+            distance = 1 - of_class(cases.scores, cases.target, rows)
+        # 1 - 0.7 and 0.3 differ in the last bit, which must not decide their order.
+        rounded = np.round(distance, 9)
+        losses[0, rows] = np.where((np.abs(rounded - distance) < 2e-16) & (rounded > 0), rounded, distance)
         losses[1, rows] = cross_entropy(cases, rows)
-    # 1 - 0.7 and 0.3 differ in the last bit, which must not decide their order.
-    rounded = np.round(losses[0], 9)
-    np.copyto(losses[0], rounded, where=(np.abs(rounded - losses[0]) < 2e-16) & (rounded > 0))
+
+    in_threads(fill, range(0, len(cases), _BLOCK), len(cases))
     return losses

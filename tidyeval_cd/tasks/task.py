@@ -12,6 +12,7 @@ from tidyeval_cd.cases import Cases, Form
 from tidyeval_cd.design.design import Design
 from tidyeval_cd.design.roles import Roles
 from tidyeval_cd.names import DIFFICULTY, PARENT_TYPES, TaskName
+from tidyeval_cd.runtime.threads import in_threads
 from tidyeval_cd.table import as_counts
 from tidyeval_cd.tallies.kinds import Over
 from tidyeval_cd.tasks.training_means import TrainingMeans
@@ -110,7 +111,7 @@ def losses_of_marks(
     cases: Cases, marks: Array, mean: Callable[[Array], Array], total: Callable[[Array], Array], **others: Array
 ) -> dict[str, Array]:
     """`Task.losses` where each case is right to a degree from 0 to 1."""
-    right, wrong = total(marks), total(1 - marks)
+    right, wrong = in_threads(total, [marks, 1 - marks], marks.size)
     is_whole = cases.has_whole_weights and (marks.dtype.kind != "f" or not (marks % 1).any())
     found = {"Correct": as_counts(right, is_whole), "Incorrect": as_counts(wrong, is_whole)}
     found |= {"Accuracy": right / (right + wrong), **others}
