@@ -27,7 +27,7 @@ from tidyeval_cd.tallies.tallies import POSITIVE_CLASS, Tallies
 from tidyeval_cd.tasks.choosing import BINOMIAL
 from tidyeval_cd.tasks.class_predictions import for_single_precision
 
-_BLOCK = 1 << 14
+_BLOCK = 1 << 15
 
 
 def open_for_cutoffs(data: Any, design: Design, function: str, needs_units: bool = False) -> Study:
@@ -147,7 +147,7 @@ def _everywhere(tallies: Tallies) -> Curve:
     return replace(pick(curve, points), threshold=curve.threshold)
 
 
-def pick(curve: Curve, points: Array) -> Curve:
+def pick(curve: Curve, points: Array | slice) -> Curve:
     """Some points of a curve, in the order of their groups."""
     group = curve.group[points]
     counts, d_counts = (each and each.map(lambda cells: cells[points]) for each in (curve.counts, curve.d_counts))

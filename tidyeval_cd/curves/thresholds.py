@@ -11,7 +11,7 @@ from tidyeval_cd.checks import check_flag
 from tidyeval_cd.curves.bands import banded_frame, net_benefit_band
 from tidyeval_cd.curves.by_class import curves_frame, tabulate_classes
 from tidyeval_cd.curves.corners import is_corner, keeps_only_corners
-from tidyeval_cd.curves.cutoff_counts import CutoffCounts, count_measures, open_for_cutoffs
+from tidyeval_cd.curves.cutoff_counts import CutoffCounts, count_measures, measure_along, open_for_cutoffs, pick
 from tidyeval_cd.design.arguments import DecisionCurveOptions, Name, PredictionCols, ThresholdOptions, as_meant
 from tidyeval_cd.design.design import Design
 from tidyeval_cd.design.signatures import takes_options
@@ -81,8 +81,10 @@ def threshold_metrics(
             found = counts.values(lambda curve: {"TP": curve.counts.tp})["TP"]
             points = np.flatnonzero(is_kept & is_corner(counts.group, found))
             return take(table, points) | counts.metrics(measures, points)
-        table |= counts.metrics(measures)
-        return take(table, slice(1, None) if is_kept[1:].all() and not is_kept[0] else is_kept)
+        if is_kept[1:].all() and not is_kept[0] and not part.is_repeated:
+            # Cut first, since pandas would copy a slice of each column.
+            return take(table, slice(1, None)) | measure_along(pick(counts.curve, slice(1, None)), measures)
+        return take(table | counts.metrics(measures), is_kept)
 
     by_difficulty = any(measure.by_difficulty for measure in measures)
     return curves_frame(study, tabulate_classes(study, tabulate, options["prevalence"], by_difficulty))
