@@ -8,6 +8,8 @@ import pyarrow as pa
 import pytest
 
 os.environ["MPLBACKEND"] = "Agg"
+# Under pytest -n, OpenMP threads that wait for each other make boosting a hundred times slower.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 EXTRAS = ["torch", "duckdb", "dask", "distributed", "pyspark", "gpboost", "mixedlm"]
 # These import torch as they load.
 NEED_TORCH = [
