@@ -156,6 +156,7 @@ def designs(runs):
         "Ties": tied,
         "Sampling weights": weighted,
         "40 participants of 5 rows": partial(clustered, n=40, rows=5, is_outcome_shared=True),
+        "4 sites of 80 rows": partial(clustered, n=4, rows=80, is_outcome_shared=False),
         "10 sites of 20 rows": partial(clustered, n=10, rows=20, is_outcome_shared=False),
         "Cross-validated": cross_validated,
     }

@@ -136,7 +136,7 @@ def warn(message: str, category: type[Warning]) -> None:
         messages.append(message)
         return
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("tidyeval_cd."):
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(("tidyeval_cd.", "contextlib")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
 

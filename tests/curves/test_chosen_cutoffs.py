@@ -146,3 +146,12 @@ def test_the_baseline_guesses_once_for_each_cluster():
     data = recipes.participants(np.random.default_rng(0), 20, 10, rows=20)
     spread = te.baseline(data, "y", cluster_col="unit", metrics="AUC", n=1000).set_index("Measure")["AUC"]["SD"]
     assert spread == approx(((10 + 10 + 1) / (12 * 10 * 10)) ** 0.5, rel=0.07)
+
+
+def test_a_few_large_sites_do_not_pull_the_predictive_values_to_the_prevalence():
+    data = recipes.sites(np.random.default_rng(1), 3, 200, within=1).assign(p=lambda d: 1 / (1 + np.exp(-d["x0"])))
+    data.loc[data["unit"] == 0, "p"] **= 3
+    found = te.best_cutoff(data, "y", "p", cluster_col="unit").iloc[0]
+    share = data["y"].mean()
+    hits, alarms = share * found["Sensitivity"], (1 - share) * (1 - found["Specificity"])
+    assert found["Pos Pred Value"] == pytest.approx(hits / (hits + alarms), abs=0.04)

@@ -45,7 +45,10 @@ class CutoffValidation:
             # Lowered to a candidate, any number of independent cases merge into a few.
             scores[rows] = rising[np.searchsorted(rising, scores[rows], "right") - 1]
         coarse = replace(cases.without_scores(), scores=(scores,), predicted=None, is_single_precision=False)
-        work = zip(samples([coarse], Units(cases), blocks), tried, tallies.support[blocks], strict=True)
+        units = Units(cases)
+        work = zip(
+            samples([coarse], units, blocks), tried, tallies.support[blocks], _n_outcomes(units)[blocks], strict=True
+        )
         found = np.full((cases.n_groups, len(self.measures) + 2), np.nan)
         for block, values in zip(
             blocks, in_threads(lambda each: self._of_sample(*each), work, 10**5 * blocks.size), strict=True
@@ -53,13 +56,13 @@ class CutoffValidation:
             found[block] = values
         return found.T
 
-    def _of_sample(self, sample: GroupSample, tried: Array, support: Array) -> list[float]:
+    def _of_sample(self, sample: GroupSample, tried: Array, support: Array, n_outcomes: float) -> list[float]:
         cases, random = sample.models[0], np.random.default_rng(self.seed)
         at_hand = counts_under(cases, sample.on_cases(sample.copies[None] * 1.0), support, tried)
         gaps = [_gap(bound, at_hand) for bound in self.rule.bounds]
         rounds = [self._held_out(sample, tried, support, gaps, random) for _ in range(_REPEATS)]
         resamples, n_units = Resamples.of(self.rule, sample, support, tried, random), sample.copies.sum()
-        values = self._expected(rounds, at_hand.curve, chance_cases(areas(at_hand)[0], resamples.auc) / n_units)
+        values = self._expected(rounds, at_hand.curve, chance_cases(areas(at_hand)[0], resamples.auc) / n_outcomes)
         ends = resamples.interval(tried, self.level, cases.form == "scores")
         return [*values, *(ends if n_units > 1 else [np.nan] * 2)]
 
@@ -92,6 +95,15 @@ class CutoffValidation:
         tested = sample.on_cases(dealt) * ~np.isnan(cutoffs)[:, None]
         tested *= class_factors(cases, tested.sum(axis=0, keepdims=True), support)
         return pick(CutoffCounts(Tallies(cases).reweighted(tested), None, tried).curve, points)
+
+
+def _n_outcomes(units: Units) -> Array:
+    """Those that can be lucky by themselves: each case's, but one for a cluster that has only one class."""
+    if units.codes is None:
+        return units.n
+    sizes, positives = units.sums(np.ones(len(units.cases))), units.sums(units.cases.target * 1.0)
+    n_cases = sizes if units.is_counted else np.bincount(units.codes.codes)
+    return units.grouping.sum(np.where((positives == 0) | (positives == sizes), 1, n_cases))
 
 
 def _candidates(falling: Array, chosen: float) -> Array:
