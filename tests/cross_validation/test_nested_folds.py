@@ -252,3 +252,34 @@ def test_a_synthetic_row_goes_with_the_nearest_real_one(form):
     after = sampler.fit_resample(*before)
     first = (after[0].toarray() if form == "sparse" else np.asarray(after[0]))[24:, 0]
     assert resampled_groups(sampler, before, after, groups).tolist() == [*groups, *np.where(first < 50.5, 7, 8)]
+
+
+def few_positive_participants(n_positive):
+    random, person = np.random.default_rng(0), np.arange(20).repeat(6)
+    y = (person < n_positive) * 1
+    return pd.DataFrame({"id": person, "y": y, "a": random.normal(size=120) + 6 * y, "w": random.random(120) + 0.5})
+
+
+@pytest.mark.parametrize(
+    ("model", "n_positive", "options"),
+    [
+        (SVC(probability=True), 2, {"id_col": "id"}),
+        (SVC(probability=True), 3, {"id_col": "id"}),
+        (
+            ensemble.BaggingClassifier(SVC(probability=True), n_estimators=2),
+            8,
+            {"cluster_col": "id", "weight_col": "w"},
+        ),
+        (GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}, scoring="roc_auc"), 5, {"id_col": "id"}),
+        (SVC(probability=True), 8, {"cluster_col": "site", "folds": 2}),
+        (
+            ensemble.GradientBoostingClassifier(n_estimators=5, n_iter_no_change=3),
+            8,
+            {"cluster_col": "site", "folds": 2},
+        ),
+    ],
+)
+def test_few_participants_or_sites_still_give_the_plain_answer(model, n_positive, options):
+    data = few_positive_participants(n_positive).assign(site=np.arange(120) % 2)
+    result = te.cross_validate(data, "y", model, ["a"], metrics="AUC", on_error="raise", nested=False, **options)
+    assert result["AUC"][0] > 0.95

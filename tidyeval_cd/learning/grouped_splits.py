@@ -48,7 +48,9 @@ def can_split_whole(part: Any) -> bool:
 def fit_with_whole_groups(
     part: Any, fit: Callable[..., Any], X: Any, y: Any, groups: Array, arguments: dict[str, Any]
 ) -> Any:
-    if not splits_rows(part, groups.size) or not can_split_whole(part):
+    # With one site to train on, there is nothing to keep apart.
+    is_alone = (groups == groups[0]).all() and not (_has_cv(part) and splits_by_group(part))
+    if is_alone or not splits_rows(part, groups.size) or not can_split_whole(part):
         return fit(X, y, **arguments)
     targets = np.zeros(groups.size) if y is None else np.asarray(y).ravel()
     if _wants_folds(part):
@@ -58,7 +60,8 @@ def fit_with_whole_groups(
         fit(X, y, **arguments)
         _scale_margins(part, X, targets, groups, arguments)
         return part
-    return _fit_validated(part, fit, X, targets, _held_out(part, targets, groups, part.validation_fraction), arguments)
+    is_held = _held_out(part, targets, groups, part.validation_fraction)
+    return _fit_validated(part, fit, X, targets, is_held, arguments) if is_held.any() else fit(X, y, **arguments)
 
 
 @contextmanager
@@ -113,7 +116,8 @@ def _splits(part: Any, X: Any, targets: Array, groups: Array) -> Splits:
         return list(splitter.split(X, targets, groups))
     if part.cv is None or isinstance(part.cv, Integral):
         return _folds(_strata(part, targets), groups, int(part.cv or _DEFAULT_FOLDS))
-    is_held = _held_out(part, targets, groups, part.cv)
+    if not (is_held := _held_out(part, targets, groups, part.cv)).any():
+        raise FitError(f"{type(part).__name__} needs two participants of one class to set a validation set aside.")
     return [(np.flatnonzero(~is_held), np.flatnonzero(is_held))]
 
 
@@ -121,24 +125,28 @@ def _at_most(n_folds: int, groups: Array) -> int:
     return max(min(n_folds, np.unique(groups).size), 2)
 
 
+def _fewest_groups(strata: Array, groups: Array) -> int:
+    """How many groups hold the class that the fewest do."""
+    return min(np.unique(groups[strata == each]).size for each in np.unique(strata))
+
+
 def _folds(strata: Array | None, groups: Array, n_folds: int) -> Splits:
+    if strata is not None and np.unique(strata).size == 2:
+        # A fold without one of the classes has no AUC.
+        n_folds = min(n_folds, _fewest_groups(strata, groups))
     splitter = (GroupKFold if strata is None else StratifiedGroupKFold)(_at_most(n_folds, groups))
     return [(train, test) for train, test in splitter.split(groups, strata, groups) if test.size]
 
 
 def _held_out(part: Any, targets: Array, groups: Array, share: float) -> Array:
-    """Mark a share of the groups, or about so many rows: of each class at least one group, and never all."""
+    """Mark a share of the groups, or about so many rows: of each class at least one group, but never all."""
     strata = _strata(part, targets)
     units = FoldUnits.of(np.zeros(groups.size, int) if strata is None else strata, groups)
-    if len(units) < 2:
-        raise FitError(f"{type(part).__name__} needs two participants to set a validation set aside.")
     share = share / groups.size if share >= 1 else share
     random, is_held = check_random_state(getattr(part, "random_state", 0)), np.zeros(len(units), bool)
     for stratum in np.unique(units.strata):
         members = random.permutation(np.flatnonzero(units.strata == stratum))
         is_held[members[: min(max(round(share * members.size), 1), members.size - 1)]] = True
-    if not is_held.any():
-        raise FitError(f"{type(part).__name__} needs two participants of one class to set a validation set aside.")
     return is_held[units.of_row]
 
 
@@ -201,6 +209,9 @@ def _scale_margins(svm: Any, X: Any, y: Array, groups: Array, arguments: dict[st
     codes = np.searchsorted(svm.classes_, y)
     for number, pair in enumerate(combinations(range(svm.classes_.size), 2)):
         rows = np.flatnonzero(np.isin(codes, pair))
+        if _fewest_groups(codes[rows], groups[rows]) < 2:
+            # No fold could both learn and test that class.
+            continue
         folds = _folds(codes[rows], groups[rows], min(_DEFAULT_FOLDS, np.bincount(codes[rows]).max()))
         splits = [(rows[train], rows[test]) for train, test in folds if np.ptp(codes[rows[train]])]
         if not splits:
@@ -212,7 +223,9 @@ def _scale_margins(svm: Any, X: Any, y: Array, groups: Array, arguments: dict[st
             cross_validate(unscaled, X, codes, cv=splits, scoring=note_margins, params=arguments, error_score="raise")
         tested, weight = np.concatenate([test for _, test in splits]), arguments.get("sample_weight")
         slope, intercept = _sigmoid_calibration(
-            np.concatenate(margins), codes[tested] == pair[1], None if weight is None else np.asarray(weight)[tested]
+            np.concatenate(margins),
+            codes[tested] == pair[1],
+            None if weight is None else np.asarray(weight, float)[tested],
         )
         # libsvm's margin is positive for the first class of the pair.
         svm._probA[number], svm._probB[number] = slope, -intercept

@@ -112,6 +112,7 @@ def difficulty_curve_table(
 def _refuse_own_difficulty(study: Study) -> None:
     """Where a difficulty only says how many of a few models were right, each one's answer all but picks its band."""
     key, parts = find_model_key(study), study.parts
+    key = next(iter(study.keys)) if key is None and len(study.keys) == 1 else key
     if (
         key is None
         or not is_pairable(study)
