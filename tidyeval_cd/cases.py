@@ -103,6 +103,11 @@ class Cases:
         return self.identity if self.cluster is None and self.has_duplicates else self.cluster
 
     @property
+    def is_simple_sample(self) -> bool:
+        """Whether the cases are independent, and their weights are counts."""
+        return self.unit is None and self.weight_type != "sampling"
+
+    @property
     def unaligned(self) -> tuple[Array, ...]:
         """What ranks the cases of one fold."""
         return self.keys or self.scores

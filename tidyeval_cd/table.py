@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -79,12 +80,13 @@ def by_group(table: Table, n_groups: int) -> Table:
         return table
     group = group.astype(np.int32, copy=False)
     bounds = group_bounds(group, n_groups, group.size)
+    order = cache(lambda: group_order(group, bounds))
 
     def arranged(column: Any) -> Any:
         if isinstance(column, Coded):
             return Coded(arranged(column.codes), column.levels)
         if group.size < _WORTH_COMPILING or column.dtype.kind not in "biuf":
-            return column[group_order(group, bounds)]
+            return column[order()]
         return arrange_by_group(column.view(f"u{column.itemsize}"), group, bounds).view(column.dtype)
 
     ordered = {name: arranged(column) for name, column in table.items() if name != GROUP}

@@ -9,6 +9,7 @@ from tidyeval_cd.arrays.compiled import Array, kernel
 from tidyeval_cd.formulas.estimates import Estimates, Response
 from tidyeval_cd.formulas.linear import Orthonormal
 from tidyeval_cd.formulas.matrices import Matrices
+from tidyeval_cd.tallies.units import kish_df
 
 # Each cluster costs the cube of the coefficients.
 _MOST_STEPS = 2 * 10**9
@@ -32,7 +33,8 @@ def with_clustered_errors(
     squares = np.zeros(kept.size)
     _leave_out(basis, np.linalg.inv(triangle), root * (response.values[rows] - fitted) / variance, bounds, squares)
     errors[known[kept]] = np.sqrt(squares * (1 - 1 / sizes.size))
-    return replace(estimates, errors=errors, residual_df=max(sizes.sum() ** 2 / (sizes**2).sum() - 1, 1))
+    df = kish_df(np.array([sizes.size, sizes.sum(), (sizes**2).sum()]))
+    return replace(estimates, errors=errors, residual_df=float(df))
 
 
 @kernel

@@ -25,8 +25,9 @@ def engine_of(data: Any) -> str | None:
     return None
 
 
-def collect_call(data: Any) -> str:
-    return _COLLECT[str(engine_of(data))]
+def advice_to_collect(data: Any) -> str:
+    call = _COLLECT[str(engine_of(data))]
+    return f"Select the rows and columns that you need, and bring them into memory with {call}."
 
 
 def how_to_collect(data: Any) -> str:
@@ -35,5 +36,5 @@ def how_to_collect(data: Any) -> str:
         return ""
     return (
         " Only evaluate, evaluate_residuals, most_challenging, confidence_intervals and compare_models take a lazy "
-        f"frame. Select the rows and columns that you need, and bring them into memory with {collect_call(data)}."
+        f"frame. {advice_to_collect(data)}"
     )

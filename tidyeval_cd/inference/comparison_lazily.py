@@ -30,7 +30,7 @@ from tidyeval_cd.lazy import sizes
 from tidyeval_cd.lazy.clusters import paired_totals
 from tidyeval_cd.lazy.study import LazyStudy, open_lazily
 from tidyeval_cd.lazy.tallies import LazyTallies, tallies_of
-from tidyeval_cd.lazy.units import are_counted, lazy_units
+from tidyeval_cd.lazy.units import lazy_units
 from tidyeval_cd.metrics.measures import Measure
 from tidyeval_cd.tallies.auc_variance import AucSpread
 from tidyeval_cd.tallies.tallies import POSITIVE_CLASS, Tallies
@@ -77,7 +77,7 @@ def _is_served(cases: Cases, settings: InferenceSettings, measure: Measure) -> b
     if _needs_tallies(measure) or is_of_cells(measure, cases):
         return True
     is_share = Proportion.of(measure, Tallies(cases)) is not None and not measure.needs_difficulty
-    return settings.uses_formulas and is_share and are_counted(cases)
+    return settings.uses_formulas and is_share and cases.is_simple_sample
 
 
 def _models_of(pairing: Pairing, joined: Part, batch: Part, emphasis: Emphasis | None = None) -> list[Cases]:

@@ -8,18 +8,17 @@ import numpy as np
 from tidyeval_cd.arrays.compiled import Array
 from tidyeval_cd.cases import Cases
 from tidyeval_cd.errors import InputError, UndefinedMetricWarning, listing, warn
-from tidyeval_cd.frames.lazy import collect_call
+from tidyeval_cd.frames.lazy import advice_to_collect
 from tidyeval_cd.inference.findings import Finding
 from tidyeval_cd.inputs.selection import Selection
 from tidyeval_cd.inputs.study import Part, Study
 from tidyeval_cd.lazy.study import LazyStudy
-from tidyeval_cd.lazy.units import are_counted
 from tidyeval_cd.metrics.measures import Measure
 
 
 def is_of_cells(measure: Measure, cases: Cases) -> bool:
     """Whether any method, the bootstrap too, needs only the cells of the confusion matrices."""
-    return measure.metric.tally.is_of_calls and not measure.needs_difficulty and are_counted(cases)
+    return measure.metric.tally.is_of_calls and not measure.needs_difficulty and cases.is_simple_sample
 
 
 def served_measures(
@@ -34,7 +33,7 @@ def served_measures(
             raise InputError(
                 f"The method for {listing((m.name for m in refused), 20)} needs all the single cases at once here. "
                 + f"This lazy frame would do for {listing(possible, 8)}. " * bool(possible)
-                + f"Select the rows and columns that you need, and bring them into memory with {collect_call(data)}."
+                + advice_to_collect(data)
             )
         if warns:
             names = listing((measure.name for measure in lacking), 20)

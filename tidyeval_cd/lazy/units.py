@@ -20,13 +20,9 @@ from tidyeval_cd.tallies.units import Units, kish_df
 ModelsOf = Callable[[Part], list[Cases]]
 
 
-def are_counted(cases: Cases) -> bool:
-    """Whether the cells of the confusion matrices tell all about the units."""
-    return cases.unit is None and cases.weight_type != "sampling"
-
-
 def lazy_units(cells: Cases, study: LazyStudy, models_of: ModelsOf = lambda batch: [batch.cases]) -> Units:
-    return (_CellUnits if are_counted(cells) else _SummedUnits)(cells, study, models_of)
+    # Of a simple sample, the cells of the confusion matrices tell all about the units.
+    return (_CellUnits if cells.is_simple_sample else _SummedUnits)(cells, study, models_of)
 
 
 class _CellUnits(Units):

@@ -127,9 +127,10 @@ def _shared_thresholds(study: Study) -> list[float]:
 def _joins_at_thresholds(tidy: Tidy, by_class: bool | None) -> bool:
     if not joins_classes(tidy, by_class):
         return False
-    if not have_same_thresholds(tidy) and by_class is False:
+    are_shared = have_same_thresholds(tidy)
+    if not are_shared and by_class is False:
         raise InputError("A mean over classes needs the same thresholds for all. Pass `thresholds`, or the raw data.")
-    return have_same_thresholds(tidy)
+    return are_shared
 
 
 @takes_options

@@ -136,7 +136,7 @@ class Tallies(Totals):
         def find() -> Interval:
             key = self.gridded(POSITIVE_CLASS)
             sweep, auc = self.sweep(key), self.areas().auc
-            is_simple = _is_simple(self.cases)
+            is_simple = self.cases.is_simple_sample
             spread = AucSpread.of_cases(sweep) if is_simple else AucSpread.of_units(sweep, self.unit_totals(key))
             return spread.interval(auc if self.cases.weight_type else auc * np.nan, level, self.inflation)
 
@@ -148,7 +148,7 @@ class Tallies(Totals):
         key = self.pooled(POSITIVE_CLASS)
         if self.cases.weight_type != "frequency":
             return np.full(self.grouping.size, np.nan)
-        is_simple = _is_simple(self.cases)
+        is_simple = self.cases.is_simple_sample
         return AucSpread.of_cases(self.sweep(key)).variance if is_simple else obuchowski_variance(self.unit_totals(key))
 
     def ranking(self, key: RankingKey, class_counts: Counts | None = None) -> Ranking:
@@ -166,7 +166,9 @@ class Tallies(Totals):
                 cases.positive if key.position is None else key.position,
             )
             assert positive is not None
-            ranking = Ranking(scores, cases.target, positive, self.grouping, sorts, difficulty, not _is_simple(cases))
+            ranking = Ranking(
+                scores, cases.target, positive, self.grouping, sorts, difficulty, not cases.is_simple_sample
+            )
         if key.kind == "balanced":
             grouping = self.made.get("balanced", lambda: self._balanced(class_counts or self.class_counts()))
             ranking = replace(ranking, grouping=grouping, difficulty=None)
@@ -193,11 +195,6 @@ class Tallies(Totals):
         right, wrong = cases.if_right, cases.if_wrong
         difficulty = None if right is None or wrong is None else (np.tile(right, n_classes), np.tile(wrong, n_classes))
         return Ranking(_filled(np.concatenate(scores), cases), is_class, 1, grouping, sorts, difficulty)
-
-
-def _is_simple(cases: Cases) -> bool:
-    """Whether the cases are independent, and their weights are counts."""
-    return cases.unit is None and cases.weight_type != "sampling"
 
 
 def _scores_for(cases: Cases, pools_folds: bool) -> tuple[Array, ...]:
